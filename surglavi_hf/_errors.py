@@ -1,0 +1,19 @@
+"""Errors that the user can put right. Anything else that is raised is a bug."""
+
+from importlib.util import find_spec
+
+
+class SurgLaViError(Exception):
+    """A fault in the input or the set-up. The message names the file and the cause."""
+
+
+class MissingExtraError(SurgLaViError):
+    """An optional dependency is not installed."""
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise MissingExtraError(
+            f"{purpose} needs {' and '.join(missing)}. In the surglavi-hf folder, run: pip install '.[{extra}]'"
+        )

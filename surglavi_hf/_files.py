@@ -1,0 +1,67 @@
+"""Atomic writes and digests."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from surglavi_hf import _pulse
+from surglavi_hf._errors import SurgLaViError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+            _pulse.beat()
+    return digest.hexdigest()
+
+
+def value_digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def file_signature(path: Path) -> tuple[str, int, int, int]:
+    """Changes whenever the file does, and costs no reading. The change time catches copies that keep their date."""
+    stat = path.stat()
+    return str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON file of ours, if its `format_version` is one that this release knows."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise SurgLaViError(f"{path} is damaged: {error}.") from error
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise SurgLaViError(f"{path} is damaged: it has no format_version.")
+    if version > newest:
+        raise SurgLaViError(f"{path} has format {version}, from a newer surglavi-hf. Upgrade to read it.")
+    return document

@@ -1,0 +1,1 @@
+"""Video and sound, on one clock. The only importer of PyAV."""

@@ -1,0 +1,154 @@
+"""The frame on screen at a given time."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from surglavi_hf._media.container import open_video, packets, picture_stream
+from surglavi_hf._media.picture import Renderer
+from surglavi_hf._media.timeline import Timeline, read_timeline
+
+# HEVC is left out: a frame that it calls non-reference may still serve a higher temporal layer.
+_CAN_SKIP_NON_REFERENCE = {"h264", "mpeg1video", "mpeg2video", "mpeg4"}
+_MAX_REORDER = 32
+
+_Found = Iterator[tuple[int, Image.Image]]
+
+
+def read_frames(
+    path: Path, times: Iterable[int], timeline: Timeline | None = None
+) -> Iterator[tuple[int, Image.Image | None]]:
+    """Yield each distinct time once, in no fixed order, with its picture, or None where there is no sound one."""
+    timeline = timeline or read_timeline(path)
+    wanted: dict[int, list[int]] = defaultdict(list)
+    for time in sorted(set(times)):
+        slot = timeline.slot_at(time)
+        if slot is None:
+            yield time, None
+        else:
+            wanted[slot].append(time)
+    # What the tuned pass cannot vouch for, the plain pass tries again.
+    for decode in (tuned_pass, plain_pass) if timeline.stamped else (plain_pass,):
+        if wanted:
+            for slot, image in decode(path, timeline, set(wanted)):
+                for time in wanted.pop(slot, ()):
+                    yield time, image
+    for missed in wanted.values():
+        for time in missed:
+            yield time, None
+
+
+def tuned_pass(path: Path, timeline: Timeline, slots: Collection[int]) -> _Found:
+    """Decode only what the wanted frames refer to: no tails of GOPs, and no other non-reference frames."""
+    slot_of = {int(timeline.slot_packets[slot]): slot for slot in slots}
+    needed = np.zeros(len(timeline.packet_ticks) + 1, bool)
+    for number in slot_of:
+        needed[timeline.first_needed_packet(number) : number + 1] = True
+    last = max(slot_of)
+    with open_video(path) as container:
+        stream = picture_stream(container)
+        decoder, renderer = _Decoder(stream, timeline), Renderer(stream)
+        codec = stream.codec_context.name
+        for number, packet in enumerate(packets(container, stream)):
+            if not needed[number]:
+                continue
+            frames = decoder.send(number, packet, skippable=codec in _CAN_SKIP_NON_REFERENCE and number not in slot_of)
+            if not needed[number + 1]:
+                frames += decoder.drain()
+            for source, frame, intact in frames:
+                if frame.interlaced_frame and codec == "h264":
+                    return  # its two fields may be two packets, of which we would skip one
+                if intact and source in slot_of:
+                    yield slot_of[source], renderer.render(frame)
+            if number == last:
+                return
+
+
+def plain_pass(path: Path, timeline: Timeline, slots: Collection[int]) -> _Found:
+    """Decode everything up to the last wanted frame."""
+    last = max(slots)
+    with open_video(path) as container:
+        stream = picture_stream(container)
+        decoder, renderer = _Decoder(stream, timeline), Renderer(stream)
+
+        def decoded() -> Iterator[tuple[int, av.VideoFrame, bool]]:
+            for number, packet in enumerate(packets(container, stream)):
+                yield from decoder.send(number, packet)
+            yield from decoder.drain()
+
+        held: tuple[int, av.VideoFrame] | None = None
+        for slot, frame, intact in _with_slots(decoded(), timeline):
+            # A lone packet that gives no frame is a second field or a "no change" marker: the picture stays.
+            if held and intact and slot == held[0] + 2 and slot - 1 in slots:
+                yield slot - 1, renderer.render(held[1])
+            if intact and slot in slots:
+                yield slot, renderer.render(frame)
+            if slot >= last:
+                return
+            held = (slot, frame) if intact else None
+
+
+def _with_slots(
+    frames: Iterable[tuple[int, av.VideoFrame, bool]], timeline: Timeline
+) -> Iterator[tuple[int, av.VideoFrame, bool]]:
+    """Replace each frame's packet number by its slot."""
+    slot_of = np.full(len(timeline.packet_ticks), -1)
+    slot_of[timeline.slot_packets] = np.arange(len(timeline.slot_packets))
+    recent: list[int] = []
+    slot = -1
+    for source, frame, intact in frames:
+        if timeline.stamped:
+            slot = int(slot_of[source])
+        elif frame.key_frame:
+            # Count afresh, so that a lost frame shifts nothing beyond its GOP.
+            slot = source + sum(other > source for other in recent)
+        else:
+            slot += 1
+        recent = [*recent[-_MAX_REORDER:], source]
+        if slot >= 0:
+            yield slot, frame, intact
+
+
+class _Decoder:
+    """Gives each frame with the number of its packet, and whether it and all that it may refer to were intact."""
+
+    def __init__(self, stream: av.VideoStream, timeline: Timeline) -> None:
+        self._context = stream.codec_context
+        self._context.thread_count = 1  # videos run in parallel instead, and an error stays with its packet
+        self._timeline = timeline
+        self._damaged: list[int] = []
+
+    def send(
+        self, number: int, packet: "av.Packet[av.stream.Stream]", skippable: bool = False
+    ) -> list[tuple[int, av.VideoFrame, bool]]:
+        packet.pts = packet.dts = number
+        self._context.skip_frame = "NONREF" if skippable else "DEFAULT"
+        if packet.is_corrupt:
+            self._damaged.append(number)
+        try:
+            return self._labelled(self._context.decode(packet))
+        except av.FFmpegError:
+            self._damaged.append(number)
+            return []
+
+    def drain(self) -> list[tuple[int, av.VideoFrame, bool]]:
+        try:
+            return self._labelled(self._context.decode(None))
+        except av.FFmpegError:
+            return []
+        finally:
+            self._context.flush_buffers()
+
+    def _labelled(self, frames: list[av.VideoFrame]) -> list[tuple[int, av.VideoFrame, bool]]:
+        numbered = [(frame.pts, frame) for frame in frames if frame.pts is not None]
+        self._damaged += [number for number, frame in numbered if frame.is_corrupt]
+        self._damaged = self._damaged[-2 * _MAX_REORDER :]
+        return [(number, frame, self._is_intact(number)) for number, frame in numbered]
+
+    def _is_intact(self, number: int) -> bool:
+        first = self._timeline.first_needed_packet(number) if self._damaged else 0
+        return not any(first <= damaged <= number for damaged in self._damaged)

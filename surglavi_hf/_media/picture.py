@@ -1,0 +1,87 @@
+"""From a decoded frame to the picture that a player shows."""
+
+import io
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
+from PIL import Image
+
+_HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+# The quick route from 10 bits is off by several levels.
+_PRECISE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# Signs of the display matrix's a, b, c and d, and what they ask for. Mirrors matter: they swap left and right.
+_TURNS = {
+    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+}
+
+
+class Renderer:
+    """Deinterlaces, converts to RGB, makes pixels square and turns upright. Use one per stream."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self._reformatter = VideoReformatter()  # setting one up costs twice as much as using it
+
+    def render(self, frame: av.VideoFrame) -> Image.Image:
+        turn = _turn(frame)
+        if frame.interlaced_frame:
+            frame = _first_field(frame)
+        hdr = frame.color_trc in _HDR_CURVES
+        rgb = self._reformatter.reformat(
+            frame,
+            format="rgb24",
+            dst_color_trc=ColorTrc.BT709 if hdr else None,
+            dst_color_primaries=ColorPrimaries.BT709 if hdr else None,
+            interpolation=_PRECISE if frame.format.components[0].bits > 8 else Interpolation.BICUBIC,
+            threads=1,
+        )
+        image = Image.fromarray(rgb.to_ndarray())
+        if self._pixel_aspect != 1:
+            width = max(1, round(image.width * self._pixel_aspect))
+            image = image.resize((width, image.height), Image.Resampling.BICUBIC)
+        return image if turn is None else image.transpose(turn)
+
+
+def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
+    side_data = frame.side_data.get("DISPLAYMATRIX")
+    if side_data is None:
+        return None
+    matrix = np.frombuffer(bytes(side_data), np.int32)[[0, 1, 3, 4]].astype(float)
+    a, b, c, d = (int(sign) for sign in np.where(abs(matrix) > abs(matrix).max() / 2, np.sign(matrix), 0))
+    return _TURNS.get((a, b, c, d))
+
+
+def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
+    """The earlier field, filled out. This filter needs no neighbouring frames, which may not have been decoded."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("estdif", "mode=frame:rslope=1:redge=1"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    graph.vpush(None)
+    return graph.vpull()
+
+
+def to_jpeg(image: Image.Image, quality: int, max_size: int | None = None) -> bytes:
+    if max_size and max(image.size) > max_size:
+        scale = max_size / max(image.size)
+        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+        image = image.resize(size, Image.Resampling.BICUBIC)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def contrast(image: Image.Image) -> float:
+    """The spread of the most varied colour channel, in 0-255 levels. Noise and a small overlay add next to nothing."""
+    coarse = np.asarray(image.reduce(max(1, min(image.size) // 64))).reshape(-1, 3)
+    low, high = np.percentile(coarse, [2, 98], axis=0)
+    return float((high - low).max())

@@ -1,0 +1,149 @@
+"""When each frame of a video is on screen, found by reading the packets without decoding them."""
+
+import math
+from array import array
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.container import clock_origin, is_join, open_video, packets, picture_stream, sound_stream
+
+MAX_HOURS = 48
+MAX_PIXELS = 8192 * 4352
+_DURATION_SLACK = 0.5  # seconds by which an intact file's header may promise too much
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    duration: int
+    """Milliseconds from the start of the file to the end of its last readable frame."""
+    promised_duration: int | None
+    """What the header says, if the file is cut short of it."""
+    origin: Fraction
+    has_sound: bool
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Packets are numbered in file order; a slot is a frame's place in display order."""
+
+    info: VideoInfo
+    time_base: Fraction
+    slot_ticks: NDArray[np.int64]
+    slot_packets: NDArray[np.int64]
+    packet_ticks: NDArray[np.int64]
+    keyframes: NDArray[np.int64]
+    stamped: bool
+    """Whether packets carry true display times. If not, a frame's slot is known only by counting."""
+
+    def slot_at(self, time: int) -> int | None:
+        """The frame on screen at this millisecond. Before the picture starts, that is its first frame."""
+        if not 0 <= time < self.info.duration:
+            return None
+        tick = math.floor((Fraction(time, 1000) + self.info.origin) / self.time_base)
+        return max(0, int(np.searchsorted(self.slot_ticks, tick, side="right")) - 1)
+
+    def first_needed_packet(self, packet: int) -> int:
+        """Where decoding has to start for this packet to give its frame."""
+        key = int(np.searchsorted(self.keyframes, packet, side="right")) - 1
+        # In an open GOP, a frame shown before its keyframe also refers to the GOP before.
+        if key >= 0 and self.packet_ticks[packet] < self.packet_ticks[self.keyframes[key]]:
+            key -= 1
+        return int(self.keyframes[key]) if key >= 0 else 0
+
+
+@dataclass
+class _Index:
+    """Packet times in ticks, with the joins closed."""
+
+    shown: "array[int]"
+    decoded: "array[int]"
+    keyframes: "array[int]"
+    hidden: "array[int]"
+    last_duration: int = 0
+    all_stamped: bool = True
+
+
+def read_timeline(path: Path) -> Timeline:
+    with open_video(path) as container:
+        stream = picture_stream(container)
+        if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
+            raise SurgLaViError(f"{path.name} has frames larger than 8K, which is the limit.")
+        time_base = Fraction(stream.time_base or 1)
+        index = _read_index(container, stream, time_base)
+        # AVI stores no display times. FFmpeg makes some up, and they are wrong where frames are reordered.
+        stamped = index.all_stamped and not (container.format.name == "avi" and stream.codec_context.has_b_frames)
+        ticks = np.array(index.shown if stamped else index.decoded, dtype=np.int64)
+        visible = np.setdiff1d(np.arange(len(ticks)), index.hidden)
+        if not len(visible):
+            raise SurgLaViError(f"{path.name} holds no readable frame.")
+        if not stamped and container.format.name != "avi" and stream.start_time is not None:
+            ticks += stream.start_time - ticks[0]
+        slot_packets = visible[np.argsort(ticks[visible], kind="stable")]
+        slot_ticks = ticks[slot_packets]
+
+        origin = clock_origin(container, int(slot_ticks[0]) * time_base)
+        last_gap = int(slot_ticks[-1] - slot_ticks[-2]) if len(slot_ticks) > 1 else 0
+        end = (int(slot_ticks[-1]) + (index.last_duration or last_gap)) * time_base - origin
+        promised = _promised_end(container, stream, time_base, origin)
+        cut_short = promised is not None and promised - end > _DURATION_SLACK
+        if cut_short:
+            # The last packet may be torn, and frames shown after its decoding time may be among the lost.
+            end = index.decoded[-1] * time_base - origin
+        if end <= 0:
+            raise SurgLaViError(f"{path.name} holds no readable frame.")
+        if end > MAX_HOURS * 3600:
+            raise SurgLaViError(f"{path.name} claims to last {float(end) / 3600:.0f} hours; the limit is {MAX_HOURS}.")
+        info = VideoInfo(
+            duration=round(end * 1000),
+            promised_duration=round(promised * 1000) if promised and cut_short else None,
+            origin=origin,
+            has_sound=sound_stream(container) is not None,
+        )
+    return Timeline(info, time_base, slot_ticks, slot_packets, ticks, np.array(index.keyframes, np.int64), stamped)
+
+
+def _read_index(container: InputContainer, stream: av.VideoStream, time_base: Fraction) -> _Index:
+    index = _Index(array("q"), array("q"), array("q"), array("q"))
+    shift, step, latest = 0, 0, None
+    one_frame = round(1 / (Fraction(stream.guessed_rate or 25) * time_base))
+    for number, packet in enumerate(packets(container, stream)):
+        expected = index.decoded[-1] + step if number else 0
+        dts = packet.pts if packet.dts is None else packet.dts
+        decoded = expected if dts is None else dts + shift
+        if number and decoded != expected and is_join(container, (decoded - expected) * time_base):
+            shift += expected - decoded
+            decoded = expected
+        shown = decoded if packet.pts is None else packet.pts + shift
+        step = packet.duration or one_frame
+        index.all_stamped &= packet.pts is not None
+        index.decoded.append(decoded)
+        index.shown.append(shown)
+        if latest is None or shown >= latest:
+            latest, index.last_duration = shown, packet.duration or 0
+        if packet.is_keyframe:
+            index.keyframes.append(number)
+        if packet.is_discard:  # an edit list hides it, but later frames may refer to it
+            index.hidden.append(number)
+    return index
+
+
+def _promised_end(
+    container: InputContainer, stream: av.VideoStream, time_base: Fraction, origin: Fraction
+) -> Fraction | None:
+    """Where the header says that the picture ends. Broadcast formats have no such header."""
+    formats = container.format.name.split(",")
+    if "avi" in formats:
+        return stream.frames * time_base
+    if "mov" in formats and stream.duration:
+        return ((stream.start_time or 0) + stream.duration) * time_base - origin
+    if "matroska" in formats and (tag := stream.metadata.get("DURATION", "")).count(":") == 2:
+        hours, minutes, seconds = map(Fraction, tag.split(":"))
+        return hours * 3600 + minutes * 60 + seconds - origin
+    return None

@@ -1,0 +1,105 @@
+"""What the stages hand to each other. Times are integer milliseconds on the video's clock."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+TextSource = Literal["structured", "whisper"]
+
+
+class Reason(StrEnum):
+    """Why a filter marked a sentence or a row. The values are stored in releases."""
+
+    NO_NARRATION = "no_narration"
+    HALLUCINATION = "hallucination"
+    PHRASE_LOOP = "phrase_loop"
+    OTHER_LANGUAGE = "non_english"
+    NON_VISUAL = "non_visual"
+    TOO_FEW_WORDS = "too_few_words"
+    TOO_MANY_WORDS = "too_many_words"
+    BAD_FRAMES = "bad_frames"
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    """Half-open: `start` is inside, `end` is not."""
+
+    start: int
+    end: int
+
+    @classmethod
+    def from_seconds(cls, start: float, end: float) -> "Span":
+        return cls(round(start * 1000), round(end * 1000))
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    def overlap(self, other: "Span") -> int:
+        return max(0, min(self.end, other.end) - max(self.start, other.start))
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.overlap(other) > 0
+
+    def covered_by(self, spans: Iterable["Span"]) -> int:
+        """How much of this span lies in at least one of the others."""
+        covered, position = 0, self.start
+        for span in sorted(spans):
+            end = min(span.end, self.end)
+            covered += max(0, end - max(span.start, position))
+            position = max(position, end)
+        return covered
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """The smallest piece of text whose times are known: a word, or a whole subtitle."""
+
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    span: Span
+    text: str
+    source: TextSource
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    span: Span
+    frame_times: tuple[int, ...]
+    narration: str
+    source: TextSource
+    speech_share: float
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True)
+class Video:
+    """One of the user's videos. Of its fields, `path`, `transcript` and `group` never reach a release."""
+
+    id: str
+    path: Path
+    transcript: Path | None = None
+    group: str | None = None
+    title: str | None = None
+    procedure: str | None = None
+    specialty: str | None = None
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A video that is missing from the release, and why."""
+
+    file: str
+    message: str
+
+
+def row_id(video: str, level: str, span: Span) -> str:
+    return f"{video}:{level}:{span.start}-{span.end}"
