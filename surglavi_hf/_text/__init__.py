@@ -1,0 +1,1 @@
+"""Transcript formats, tables, sentences and words."""
