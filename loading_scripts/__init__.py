@@ -1,0 +1,1 @@
+"""The Builder classes. Import them from `surglavi_hf`."""

@@ -1,0 +1,3 @@
+from surglavi_hf._cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `surglavi-hf` command. Heavy imports stay inside the commands, so that `--help` is quick."""

@@ -1,0 +1,37 @@
+"""`--config FILE`: settings in TOML, YAML or JSON, under the names of the flags."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._settings import parse_settings
+from surglavi_hf._text.plain import read_text
+
+
+def merge_settings(config: Path | None, *given: BaseModel) -> dict[str, Any]:
+    """The file's settings, overridden by the flags that were given. Defaults are left out."""
+    values = _read(config) if config else {}
+    known = {name for model in given for name in type(model).model_fields}
+    if unknown := sorted(set(values) - known):
+        raise SurgLaViError(f"{config}: there is no setting {unknown[0]!r}. Choose from {', '.join(sorted(known))}.")
+    merged: dict[str, Any] = {}
+    for model in given:
+        own = {name: value for name, value in values.items() if name in type(model).model_fields}
+        settings = parse_settings(type(model), own | model.model_dump(exclude_unset=True), str(config or "Settings"))
+        merged |= settings.model_dump(exclude_unset=True)
+    return merged
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        values = tomllib.loads(text) if path.suffix.lower() == ".toml" else yaml.safe_load(text) or {}
+    except (tomllib.TOMLDecodeError, yaml.YAMLError, RecursionError) as error:
+        raise SurgLaViError(f"{path} cannot be parsed: {error}") from error
+    if not isinstance(values, dict):
+        raise SurgLaViError(f"{path} must hold settings by name, such as 'stride: 5'. A TOML file must end in .toml.")
+    return {str(name).lower().replace("-", "_"): value for name, value in values.items()}

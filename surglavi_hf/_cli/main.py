@@ -1,0 +1,39 @@
+"""The entry point, and the exit status: 0 all done, 1 done in part, 2 nothing done."""
+
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+from pydantic import ValidationError
+
+from surglavi_hf._cli import build, demo
+from surglavi_hf._cli.console import show_error
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._settings import describe
+from surglavi_hf._version import VERSION
+
+app = App(
+    name="surglavi-hf",
+    help="Turn narrated surgical video into training data on the Hugging Face Hub.",
+    help_format="plaintext",
+    version=VERSION,
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_value",
+)
+app.command(demo.demo)
+app.command(build.app)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        cause = error.__cause__
+        show_error(f"{describe(cause) if isinstance(cause, ValidationError) else error} See --help.")
+    except SurgLaViError as error:
+        show_error(str(error))
+    except OSError as error:
+        show_error(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except KeyboardInterrupt:
+        show_error("Interrupted. What is done is kept, and the same command goes on from there.")
+        return 130
+    return 2

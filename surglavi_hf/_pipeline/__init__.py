@@ -1,0 +1,1 @@
+"""Runs the stages over many videos, and keeps their results in the work folder."""

@@ -1,0 +1,78 @@
+"""The work folder: one readable file per video and stage, named after all that it depends on."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import file_digest, file_signature, read_versioned, value_digest, write_text
+
+MARKER = "surglavi-work.json"
+FORMAT_VERSION = 1
+# Raise a stage's number when its results would change. Entries with the old one are then made again.
+_STAGE_VERSIONS = {"probe": 1, "speech": 1, "sentences": 1, "windows": 1, "frames": 1}
+
+T = TypeVar("T")
+
+
+class NotCachedError(Exception):
+    """A result is missing, and this process was only to look."""
+
+
+@dataclass(frozen=True)
+class WorkFolder:
+    root: Path
+    look_only: bool = False
+
+    @classmethod
+    def open(cls, root: Path) -> "WorkFolder":
+        """Make the folder if need be. One that holds someone else's files is refused."""
+        marker = root / MARKER
+        if root.exists() and not root.is_dir():
+            raise SurgLaViError(f"{root} is a file, so it cannot be the work folder.")
+        theirs = root.exists() and any(not path.name.startswith(".") for path in root.iterdir())
+        if theirs and not marker.exists():
+            raise SurgLaViError(f"{root} is neither empty nor a work folder. Choose another with --work.")
+        if not marker.exists():
+            write_text(marker, json.dumps({"format_version": FORMAT_VERSION}))
+        read_versioned(marker, FORMAT_VERSION)
+        return cls(root.resolve())
+
+    def digest_of(self, path: Path) -> str:
+        """The file's SHA-256. The file is read again only when it has changed."""
+        try:
+            entry = self.root / "digests" / f"{value_digest(file_signature(path))[:32]}.json"
+            return self._remember(entry, str, lambda: file_digest(path))
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise SurgLaViError(f"{path.name} cannot be read: {error.strerror}.") from error
+
+    def entry(self, video_digest: str, stage: str, inputs: object) -> Path:
+        key = value_digest(_STAGE_VERSIONS[stage], inputs)[:16]
+        return self.root / "videos" / video_digest[:24] / f"{stage}-{key}.json"
+
+    def cached(self, video_digest: str, stage: str, inputs: object, kind: type[T], compute: Callable[[], T]) -> T:
+        return self._remember(self.entry(video_digest, stage, inputs), kind, compute)
+
+    def require_writable(self) -> None:
+        if self.look_only:
+            raise NotCachedError
+
+    def _remember(self, entry: Path, kind: type[T], compute: Callable[[], T]) -> T:
+        adapter = _adapter(kind)  # type: ignore[arg-type]
+        with suppress(FileNotFoundError, ValidationError):  # a damaged entry is made again
+            return adapter.validate_json(entry.read_bytes())
+        self.require_writable()
+        value = compute()
+        write_text(entry, adapter.dump_json(value).decode())
+        return value
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

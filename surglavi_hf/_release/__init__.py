@@ -1,0 +1,1 @@
+"""The release folder: splits, Parquet, manifest and card."""

@@ -1,0 +1,137 @@
+"""The dataset card: YAML that makes the folder loadable, and a page rendered from the templates in `cards/`."""
+
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from huggingface_hub import DatasetCardData
+from jinja2.sandbox import SandboxedEnvironment
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import write_text
+from surglavi_hf._records import Reason
+from surglavi_hf._release.manifest import CARD, Manifest
+from surglavi_hf._release.plots import draw_plots
+from surglavi_hf._release.schema import COLUMNS, Config
+from surglavi_hf._release.statistics import compute_statistics
+
+REPO_PLACEHOLDER = "path/to/this/dataset"
+"""Stands for the dataset in the card's code. `push` puts the repository's id in its place."""
+
+_SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
+_TASKS = {"windows": ["image-text-to-text"], "hierarchy": ["video-text-to-text", "video-classification"]}
+REASONS = {
+    Reason.NO_NARRATION: "nothing is said",
+    Reason.HALLUCINATION: "stock phrase of a recogniser",
+    Reason.PHRASE_LOOP: "phrase loop",
+    Reason.OTHER_LANGUAGE: "other language",
+    Reason.NON_VISUAL: "does not describe the picture",
+    Reason.TOO_FEW_WORDS: "too few words",
+    Reason.TOO_MANY_WORDS: "too many words",
+    Reason.BAD_FRAMES: "blank or undecodable frame",
+}
+
+
+def write_card(release: Path, manifest: Manifest, configs: Sequence[Config], templates: Path | None) -> list[Path]:
+    """Write README.md, and return the plots written with it."""
+    configs = [config for config in configs if config.name in manifest.configs]
+    statistics = compute_statistics(release, manifest)
+    with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
+        plots = draw_plots(statistics, release / "assets")
+    try:
+        body = _template(manifest.kind, templates).render(
+            manifest=manifest,
+            settings=manifest.settings,
+            configs=configs,
+            statistics=statistics,
+            plots={name: path.relative_to(release).as_posix() for name, path in plots.items()},
+            columns={name: description for name, (_, description) in COLUMNS.items()},
+            reasons=REASONS,
+            repo=REPO_PLACEHOLDER,
+        )
+    except jinja2.TemplateError as error:
+        raise SurgLaViError(f"The card template in {templates} cannot be rendered: {error}") from error
+    write_text(release / CARD, join_card(_card_data(manifest, configs), re.sub(r"\n{3,}", "\n\n", body)))
+    return list(plots.values())
+
+
+def join_card(data: DatasetCardData, body: str) -> str:
+    return f"---\n{data.to_yaml(line_break=chr(10))}\n---\n\n{body.strip()}\n"
+
+
+def check_templates(templates: Path, kind: str) -> None:
+    """Find a slip in the user's templates before the build, and not hours later."""
+    names = [path.name for path in templates.glob("*.jinja")]
+    if not names:
+        raise SurgLaViError(f"{templates} is not a folder with .jinja card templates.")
+    environment = _template(kind, None).environment
+    known = environment.list_templates(["jinja"])
+    for name in names:
+        if name.removesuffix(".jinja") not in (own.removesuffix(".jinja") for own in known) and not name.startswith(
+            "_"
+        ):
+            own = ", ".join(name for name in known if "/" not in name)
+            raise SurgLaViError(f"{templates / name} would never be used. These can be replaced: {own}.")
+        try:
+            environment.parse((templates / name).read_text(encoding="utf-8-sig"))
+        except (jinja2.TemplateSyntaxError, UnicodeDecodeError) as error:
+            raise SurgLaViError(f"{templates / name}, line {getattr(error, 'lineno', 1)}: {error}") from error
+
+
+def _template(kind: str, folder: Path | None) -> jinja2.Template:
+    packaged = jinja2.PackageLoader("surglavi_hf.cards", "")
+    users = [jinja2.FileSystemLoader(folder, encoding="utf-8-sig")] if folder else []
+    environment = SandboxedEnvironment(
+        loader=jinja2.ChoiceLoader([*users, packaged, jinja2.PrefixLoader({"default": packaged})]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"text": _as_text, "code": _as_code, "json": _as_json, "n": "{:,}".format}
+    return environment.get_template(f"{kind}.md.jinja")
+
+
+def _card_data(manifest: Manifest, configs: Sequence[Config]) -> DatasetCardData:
+    listed = []
+    for config in configs:
+        entry = manifest.configs[config.name]
+        listed.append(
+            {
+                "config_name": config.name,
+                **({"default": True} if config is configs[0] else {}),
+                # `datasets` keys its cache on this YAML, not on the files. Without the digest it serves old rows.
+                "description": f"{config.summary} (content {entry.digest[:32]})",
+                "data_files": [{"split": split, "path": part.files} for split, part in entry.splits.items()],
+            }
+        )
+    return DatasetCardData(
+        pretty_name=manifest.settings.get("name"),
+        license=manifest.license,
+        language=[manifest.settings.get("language", "en")],
+        task_categories=_TASKS[manifest.kind],
+        size_categories=[_SIZE_CATEGORIES[min(max(0, len(str(manifest.rows)) - 3), len(_SIZE_CATEGORIES) - 1)]],
+        tags=["medical", "surgery", "surglavi-hf"],
+        configs=listed,
+        dataset_info=[{"config_name": config.name, "features": config.features._to_yaml_list()} for config in configs],
+    )
+
+
+def _as_text(value: object) -> str:
+    """Markdown that shows exactly these characters, on one line: no markup, link, formula or emoji."""
+    special = r"[\\`*_\[\]<>|&#!~$@{}]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
+    return re.sub(special, lambda match: f"&#{ord(match[0])};", " ".join(str(value).split()))
+
+
+def _as_code(value: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", value))])
+    return f"{fence}{language}\n{value.strip()}\n{fence}"
+
+
+def _as_json(row: dict[str, Any]) -> str:
+    """One key a line. The escape keeps a caption from posing as one of the card's own comments."""
+    lines = (f"  {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in row.items())
+    return "{\n" + ",\n".join(lines).replace("<!--", "\\u003c!--") + "\n}"

@@ -1,0 +1,44 @@
+"""A release before it is written."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from surglavi_hf._records import Failure
+from surglavi_hf._release.manifest import Manifest
+from surglavi_hf._release.schema import Config
+from surglavi_hf._release.splits import split_digest
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Draft:
+    manifest: Manifest
+    configs: list[Config]
+    """The default comes first."""
+    rows: Callable[[str, str], Iterator[Row]]
+    """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
+    failures: list[Failure] = field(default_factory=list)
+    side_files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
+    """By path in the release: a function that writes the file."""
+
+    def __post_init__(self) -> None:
+        videos = self.manifest.videos
+        self.manifest.rows = sum(video.rows for video in videos)
+        self.manifest.dropped = tally(self.manifest.dropped, *(video.dropped for video in videos))
+        self.manifest.sentences_removed = tally(*(video.sentences_removed for video in videos))
+        self.manifest.split_digest = split_digest({video.id: video.split for video in videos})
+
+
+def tally(*counts: dict[str, int]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    return dict(total)
+
+
+def count_reasons(reasons: Iterable[str | None]) -> dict[str, int]:
+    return dict(sorted(Counter(str(reason) for reason in reasons if reason).items()))

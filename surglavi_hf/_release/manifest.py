@@ -1,0 +1,92 @@
+"""surglavi.json: what a release holds and how it was made. With no dates or paths, equal builds are equal files."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import read_versioned
+from surglavi_hf._settings import parse_settings
+from surglavi_hf._version import VERSION
+
+MANIFEST = "surglavi.json"
+CARD = "README.md"
+FORMAT_VERSION = 1
+
+
+def _inside_release(name: str) -> str:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or "\\" in name or ":" in name or not path.parts:
+        raise ValueError(f"{name!r} is not a path inside the release")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_inside_release)]
+
+
+class FileEntry(BaseModel):
+    sha256: str
+    bytes: int
+
+
+class SplitEntry(BaseModel):
+    rows: int
+    files: list[FileName]
+
+
+class ConfigEntry(BaseModel):
+    digest: str
+    on_request: bool = False
+    """Holds text that the filters removed, so `push` leaves it out unless asked."""
+    splits: dict[str, SplitEntry]
+
+
+class VideoEntry(BaseModel):
+    id: str
+    split: str
+    group: int
+    """Videos with one number stay in one split."""
+    sha256: str | None = None
+    rows: int
+    dropped: dict[str, int] = {}
+    sentences_removed: dict[str, int] = {}
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    made_with: str = f"surglavi-hf {VERSION}"
+    kind: Literal["windows", "hierarchy"]
+    origin: Literal["videos", "surglavi-beta", "jsonl"]
+    license: str | None
+    settings: dict[str, Any]
+    models: dict[str, dict[str, str]] = {}
+    rows: int = 0
+    dropped: dict[str, int] = {}
+    """Rows left out, by reason."""
+    sentences_removed: dict[str, int] = {}
+    counts: dict[str, int] = {}
+    """Further tallies, such as failed videos."""
+    split_digest: str = ""
+    videos: list[VideoEntry]
+    configs: dict[str, ConfigEntry] = {}
+    """The default comes first."""
+    files: dict[FileName, FileEntry] = {}
+    """All but the card and this file."""
+    card_sha256: str = ""
+    """Of the card as built. The user may edit it."""
+
+    @property
+    def is_own_material(self) -> bool:
+        return self.origin != "surglavi-beta"
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+def read_manifest(release: Path) -> Manifest:
+    path = release / MANIFEST
+    if not path.is_file():
+        problem = f"has no {MANIFEST}, so it is not a release" if release.exists() else "does not exist"
+        raise SurgLaViError(f"{release} {problem}.")
+    return parse_settings(Manifest, read_versioned(path, FORMAT_VERSION), f"{path} is damaged")

@@ -1,0 +1,49 @@
+"""Writing rows as Parquet shards that the Hub's viewer can read."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import Features
+
+from surglavi_hf._release.draft import Row
+
+SHARD_BYTES = 500_000_000
+GROUP_BYTES = 48_000_000  # the viewer refuses to scan 300 MB, and may need a few groups for one page
+_GROUP_ROWS_WITH_MEDIA, _GROUP_ROWS = 100, 10_000
+
+
+def write_shards(rows: Iterable[Row], features: Features, folder: Path, split: str) -> tuple[list[Path], int]:
+    """Return the files and the number of rows. No rows give no file, since an empty one breaks `load_dataset`."""
+    schema, count = features.arrow_schema, 0
+    paths: list[Path] = []
+    groups = (pa.Table.from_pylist(group, schema) for group in _row_groups(iter(rows)))
+    for first in groups:
+        folder.mkdir(parents=True, exist_ok=True)
+        paths.append(folder / f"{split}-{len(paths):05}")
+        size = 0
+        with pq.ParquetWriter(paths[-1], schema, write_page_index=True) as writer:
+            for table in chain([first], groups):
+                writer.write_table(table)
+                count, size = count + len(table), size + table.nbytes
+                if size >= SHARD_BYTES:
+                    break
+    return [path.rename(f"{path}-of-{len(paths):05}.parquet") for path in paths], count
+
+
+def _row_groups(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    for first in rows:
+        if not (size := _media_bytes(first)):
+            yield [first, *islice(rows, _GROUP_ROWS - 1)]
+            continue
+        group = [first]
+        while size < GROUP_BYTES and len(group) < _GROUP_ROWS_WITH_MEDIA and (row := next(rows, None)):
+            group.append(row)
+            size += _media_bytes(row)
+        yield group
+
+
+def _media_bytes(row: Row) -> int:
+    return sum(len(cell["bytes"]) for cell in [*(row.get("images") or ()), row.get("clip")] if cell)

@@ -1,0 +1,73 @@
+"""The card's plots."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from surglavi_hf._release.statistics import NOT_STATED, Statistics
+
+_COLOURS = ("#0072b2", "#e69f00", "#009e73")  # distinct under colour blindness
+_MOST_BARS = 12
+_LONGEST_LABEL = 36
+
+
+def draw_plots(statistics: Statistics, folder: Path) -> dict[str, Path]:
+    """Write the plots that have something to show, and return them by name."""
+    plots = {}
+    figure, (left, right) = _figure(2, 2.8)
+    _histograms(left, statistics.seconds, "Clip length in seconds")
+    _histograms(right, statistics.words, "Caption length in words")
+    plots["lengths"] = _save(figure, folder / "lengths.png")
+
+    taxonomy = {
+        "Videos by procedure": {procedure.name: procedure.videos for procedure in statistics.procedures},
+        "Videos by specialty": statistics.specialties,
+    }
+    if taxonomy := {title: counts for title, counts in taxonomy.items() if set(counts) - {NOT_STATED}}:
+        bars = min(_MOST_BARS, max(map(len, taxonomy.values())))
+        figure, panels = _figure(len(taxonomy), 0.8 + 0.25 * bars)
+        for panel, (title, counts) in zip(panels, taxonomy.items(), strict=True):
+            _bars(panel, counts, title)
+        plots["taxonomy"] = _save(figure, folder / "taxonomy.png")
+    return plots
+
+
+def _figure(panels: int, height: float) -> tuple[Figure, list[Axes]]:
+    figure = Figure((9, height), layout="constrained")
+    axes = list(figure.subplots(1, panels, squeeze=False)[0])
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _histograms(panel: Axes, values: Mapping[str, NDArray[np.float64]], label: str) -> None:
+    top = max(float(np.percentile(series, 98)) for series in values.values())
+    width = max(1, round(top / 40))
+    edges = np.arange(0, top * 1.1 + 2 * width, width) - 0.5
+    for (name, series), colour in zip(values.items(), _COLOURS, strict=False):
+        panel.stairs(np.histogram(series, edges)[0], edges, fill=True, alpha=0.6, color=colour, label=name)
+    hidden = any(series.max() > edges[-1] for series in values.values())
+    panel.set(xlabel=label + " (longest 2% cut off)" * hidden, ylabel="Rows")
+    panel.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if len(values) > 1:
+        panel.legend(frameon=False)
+
+
+def _bars(panel: Axes, counts: Mapping[str, int], label: str) -> None:
+    shown = sorted(counts.items(), key=lambda item: -item[1])[:_MOST_BARS][::-1]
+    names = [name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…" for name, _ in shown]
+    panel.barh(range(len(shown)), [count for _, count in shown], color=_COLOURS[0])
+    panel.set_yticks(range(len(shown)), names, parse_math=False)
+    panel.set_xlabel(label + f" (top {_MOST_BARS} of {len(counts)})" * (len(counts) > _MOST_BARS))
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def _save(figure: Figure, path: Path) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=100, metadata={"Software": None})
+    return path

@@ -1,0 +1,104 @@
+"""The card's figures, computed from the Parquet files that were written."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from surglavi_hf._release.manifest import Manifest
+
+NOT_STATED = "not stated"
+_SUMMARY_CONFIGS = ("videos", "sentences", "unfiltered", "mixed")
+
+
+@dataclass(frozen=True)
+class Size:
+    config: str
+    split: str
+    rows: int
+    videos: int
+    hours: float
+    """Of video that the rows cover, with overlaps counted once."""
+
+
+@dataclass
+class Procedure:
+    name: str
+    videos: int = 0
+    rows: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    sizes: list[Size]
+    procedures: list[Procedure]
+    specialties: dict[str, int]
+    """Videos by specialty."""
+    seconds: dict[str, NDArray[np.float64]]
+    words: dict[str, NDArray[np.float64]]
+    sample: dict[str, Any]
+
+
+def compute_statistics(release: Path, manifest: Manifest) -> Statistics:
+    sizes, seconds, words = [], defaultdict(list), defaultdict(list)
+    procedures: dict[str, Procedure] = {}
+    specialties: Counter[str] = Counter()
+    text = "narration" if manifest.kind == "windows" else "caption"
+    for config, entry in manifest.configs.items():
+        for split, part in entry.splits.items():
+            if config == "videos":
+                videos = _read(release, part.files, ["duration", "procedure_type", "specialty", "rows"]).to_pylist()
+                sizes.append(Size(config, split, part.rows, part.rows, sum(v["duration"] or 0 for v in videos) / 3600))
+                for video in (video for video in videos if video["rows"]):
+                    name = video["procedure_type"] or NOT_STATED
+                    procedure = procedures.setdefault(name.casefold(), Procedure(name))
+                    procedure.videos += 1
+                    procedure.rows[split] += video["rows"]
+                    specialties[video["specialty"] or NOT_STATED] += 1
+                continue
+            plotted = config not in _SUMMARY_CONFIGS
+            table = _read(release, part.files, ["video", "t_start", "t_end", *[text] * plotted])
+            sizes.append(Size(config, split, part.rows, pc.count_distinct(table["video"]).as_py(), _hours(table)))
+            if plotted:
+                seconds[config].append(pc.subtract(table["t_end"], table["t_start"]).to_numpy())
+                words[config].append(pc.count_substring(table[text].fill_null(""), " ").to_numpy() + 1.0)
+    return Statistics(
+        sizes,
+        sorted(procedures.values(), key=lambda procedure: (-procedure.rows.total(), procedure.name)),
+        dict(specialties.most_common()),
+        {config: np.concatenate(parts) for config, parts in seconds.items()},
+        {config: np.concatenate(parts) for config, parts in words.items()},
+        next(_samples(release, manifest)),
+    )
+
+
+def _read(release: Path, files: Sequence[str], columns: list[str]) -> pa.Table:
+    return pa.concat_tables(pq.ParquetFile(release / name).read(columns) for name in files)
+
+
+def _hours(table: pa.Table) -> float:
+    starts, ends = table["t_start"].to_numpy(), table["t_end"].to_numpy()
+    # With the videos laid end to end on one line, one sweep measures them all.
+    offsets = pc.index_in(table["video"], pc.unique(table["video"])).to_numpy() * (ends.max() - starts.min() + 1)
+    order = np.argsort(starts + offsets)
+    starts, reach = (starts + offsets)[order], np.maximum.accumulate((ends + offsets)[order])
+    return float((reach - np.maximum(starts, np.append(-np.inf, reach[:-1]))).clip(0).sum() / 3600)
+
+
+def _samples(release: Path, manifest: Manifest) -> Iterator[dict[str, Any]]:
+    for part in next(iter(manifest.configs.values())).splits.values():
+        with pq.ParquetFile(release / part.files[0]) as file:
+            rows = next(file.iter_batches(4, row_groups=[0])).to_pylist()
+        row = rows[-1]  # the very first is often the least typical
+        if row.get("images"):
+            row["images"] = ["<JPEG>"] * len(row["images"])
+        if row.get("clip"):
+            row["clip"] = "<MP4>"
+        yield row

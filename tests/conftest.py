@@ -1,0 +1,76 @@
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["SVT_LOG"] = "1"
+
+import datasets
+
+from surglavi_hf._cli.main import main
+from tests.support.inputs import add_video
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        return Run(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def load(tmp_path):
+    def run(release, config=None, **options):
+        return datasets.load_dataset(str(release), config, cache_dir=str(tmp_path / "datasets-cache"), **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def _clinic(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clinic")
+    for name, seconds in [("Doe_Jane.mp4", 30), ("b.mp4", 40), ("c.mp4", 25), ("d.mp4", 35)]:
+        add_video(folder, name, seconds)
+    (folder / "videos.csv").write_text(
+        "file,id,title,procedure,group,mrn\n"
+        "Doe_Jane.mp4,a,First case,Cholecystectomy,patient-77,5550001\n"
+        "b.mp4,b,Second case,Cholecystectomy,patient-77,5550001\n"
+        "c.mp4,c,Third case,Cholecystectomy,patient-78,5550002\n"
+        "d.mp4,d,Fourth case,Appendectomy,patient-79,5550003\n"
+    )
+    return folder
+
+
+@pytest.fixture
+def clinic(_clinic, tmp_path):
+    """Four short videos with timed transcripts and a sheet that holds identifiers."""
+    return shutil.copytree(_clinic, tmp_path / "videos")
+
+
+@pytest.fixture(scope="session")
+def _windows_release(_clinic, tmp_path_factory):
+    out = tmp_path_factory.mktemp("built") / "release"
+    assert main(["build", "windows", str(_clinic), "--out", str(out), "--license", "cc-by-4.0"]) == 0
+    return out
+
+
+@pytest.fixture
+def windows_release(_windows_release, tmp_path):
+    return shutil.copytree(_windows_release, tmp_path / "built")

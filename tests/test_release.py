@@ -1,0 +1,75 @@
+import re
+
+import pyarrow.parquet as pq
+import pytest
+from datasets import Features, Image, List
+from huggingface_hub import DatasetCard
+from markdown_it import MarkdownIt
+
+from surglavi_hf._release import parquet
+from surglavi_hf._release.card import REPO_PLACEHOLDER
+
+HOSTILE = "--- <script>alert(1)</script> | **b** [x](http://e.com) $\\frac$ {{ 7*7 }} ``` :smile:"
+
+
+def test_row_groups_and_shards_are_sized_by_bytes(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "SHARD_BYTES", 90_000_000)
+    rows = ({"images": [{"bytes": bytes(250_000), "path": None}] * 16} for _ in range(40))
+
+    paths, count = parquet.write_shards(rows, Features({"images": List(Image())}), tmp_path, "train")
+
+    assert [path.name for path in paths] == ["train-00000-of-00002.parquet", "train-00001-of-00002.parquet"]
+    files = [pq.read_metadata(path) for path in paths]
+    groups = [file.row_group(index) for file in files for index in range(file.num_row_groups)]
+    assert ([group.num_rows for group in groups], count) == ([12, 12, 12, 4], 40)
+    assert all(group.column(0).has_offset_index for group in groups)
+
+
+def test_the_cards_figures_are_those_of_the_data(windows_release):
+    card = DatasetCard.load(windows_release / "README.md")
+    assert card.data.license == "cc-by-4.0"
+    assert "| `windows` | train | 15 | 3 | 0.03 |" in card.text
+    assert "| Cholecystectomy | 3 | 10 | 3 |" in card.text
+    for plot in re.findall(r"!\[.*\]\((.*)\)", card.text):
+        assert (windows_release / plot).read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_cards_code_runs(windows_release, capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    (code,) = re.findall(r"```python\n(.*?)```", (windows_release / "README.md").read_text(), re.DOTALL)
+    exec(code.replace(REPO_PLACEHOLDER, str(windows_release)), {})
+    assert "(96, 72)" in capsys.readouterr().out
+
+
+def test_the_users_text_stays_text_on_the_card(clinic, cli, load, tmp_path):
+    sheet = clinic / "videos.csv"
+    sheet.write_text(sheet.read_text().replace("Appendectomy", HOSTILE))
+    arguments = [f"--name={HOSTILE}\n---\nlicense: mit", f"--user-prompt={HOSTILE}", f"--citation=```\n{HOSTILE}"]
+    assert cli("build", "windows", clinic, "--out", tmp_path / "r", *arguments).status == 0
+
+    card = DatasetCard.load(tmp_path / "r/README.md")
+    html = MarkdownIt("commonmark").enable("table").render(card.text)
+    assert card.data.license is None
+    assert not re.search(r"<script|<a |<hr|<strong>b", html)
+    assert f"<td>{HOSTILE.replace('<', '&lt;').replace('>', '&gt;')}</td>" in html
+    assert len(load(tmp_path / "r", split="train")) == 15
+
+
+def test_a_template_replaces_one_block(clinic, cli, tmp_path):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/windows.md.jinja").write_text(
+        '{% extends "default/windows.md.jinja" %}{% block summary %}Our {{ manifest.rows }} rows.{% endblock %}'
+    )
+    assert cli("build", "windows", clinic, "--out", tmp_path / "r", "--templates", tmp_path / "t").status == 0
+    card = (tmp_path / "r/README.md").read_text()
+    assert "Our 18 rows." in card
+    assert "## Limitations" in card
+
+
+@pytest.mark.parametrize("template", ["{% block %}", "{{ nothing.here }}"])
+def test_a_faulty_template_leaves_the_old_release(template, windows_release, clinic, cli, tmp_path):
+    before = (windows_release / "README.md").read_text()
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/windows.md.jinja").write_text(template)
+    assert cli("build", "windows", clinic, "--out", windows_release, "--templates", tmp_path / "t").status == 2
+    assert (windows_release / "README.md").read_text() == before
