@@ -10,12 +10,18 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from surglavi_hf._reading.with_frames import with_frames
+    from surglavi_hf.loading_scripts._beta import SurgLaViBetaBuilder
     from surglavi_hf.loading_scripts._windows import WindowsBuilder
 
-__all__ = ["SurgLaViError", "WindowsBuilder", "__version__"]
+__all__ = ["SurgLaViBetaBuilder", "SurgLaViError", "WindowsBuilder", "__version__", "with_frames"]
 
 # Imported at first use: `datasets` alone takes a second, which `--help` and the workers should not pay.
-_HOMES = {"WindowsBuilder": "loading_scripts._windows"}
+_HOMES = {
+    "SurgLaViBetaBuilder": "loading_scripts._beta",
+    "WindowsBuilder": "loading_scripts._windows",
+    "with_frames": "_reading.with_frames",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 TextSource = Literal["structured", "whisper"]
+Level = Literal["fine", "mid", "coarse"]
+LEVELS: tuple[Level, ...] = ("fine", "mid", "coarse")
 
 
 class Reason(StrEnum):
@@ -20,6 +22,11 @@ class Reason(StrEnum):
     TOO_FEW_WORDS = "too_few_words"
     TOO_MANY_WORDS = "too_many_words"
     BAD_FRAMES = "bad_frames"
+    NOT_SURGICAL = "not_surgical"
+    NOT_DESCRIPTIVE = "not_descriptive"
+    BAD_TIMES = "bad_times"
+    DURATION = "duration"
+    REPEAT = "repeat"
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -76,6 +83,24 @@ class Window:
     narration: str
     source: TextSource
     speech_share: float
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    id: str
+    level: Level
+    span: Span
+    narration: str | None
+    caption: str | None
+    source: TextSource = "whisper"
+    caption_source: Literal["narration", "enriched", "reviewer"] = "narration"
+    caption_flag: str | None = None
+    parent_id: str | None = None
+    is_surgical: bool | None = None
+    is_descriptive: bool | None = None
+    surgical_score: float | None = None
+    descriptive_score: float | None = None
     reason: Reason | None = None
 
 

@@ -10,6 +10,9 @@ SetDone = Callable[[float], None]
 class Reporter:
     """Logs messages and shows no progress. The command line overrides both."""
 
+    def note(self, message: str) -> None:
+        logging.getLogger("surglavi_hf").info("%s", message)
+
     def warn(self, message: str) -> None:
         logging.getLogger("surglavi_hf").warning("%s", message)
 

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from surglavi_hf._errors import SurgLaViError
 
+BETA_LICENSE = "cc-by-nc-sa-4.0"
+
 Seconds = Annotated[float, Field(ge=0.1, le=3600)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Prompt = Annotated[str, Field(max_length=20_000)]
@@ -42,6 +44,28 @@ class ReleaseSettings(BaseModel):
         if self.val_fraction + self.test_fraction >= 1:
             raise ValueError("the validation and test fractions together leave nothing to train on")
         return self
+
+
+class BetaSettings(ReleaseSettings):
+    min_duration: Annotated[float, Field(ge=0)] | None = None
+    """Drop clips shorter than this many seconds."""
+    max_duration: Annotated[float, Field(gt=0)] | None = None
+    """Drop clips longer than this many seconds. The authors' loader uses 500."""
+    clean_text: bool = False
+    """Clean captions as the authors' loader does: lower case, no punctuation, no "The surgeon"."""
+    drop_repeats: bool = False
+    """Of kept clips with one video, level and span, keep only the first."""
+    specialty: tuple[str, ...] = ()
+    """Take only videos of this specialty. May be repeated."""
+    procedure: tuple[str, ...] = ()
+    """Take only videos of this procedure type. May be repeated."""
+
+    @field_validator("license")
+    @classmethod
+    def _is_that_of_the_source(cls, value: str | None) -> str | None:
+        if value and "-".join(value.lower().split()) != BETA_LICENSE:
+            raise ValueError(f"SurgLaVi-β is licensed {BETA_LICENSE}, and that cannot be changed")
+        return value
 
 
 class VideoSettings(ReleaseSettings):

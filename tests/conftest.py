@@ -44,7 +44,7 @@ def load(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _clinic(tmp_path_factory):
+def clinic_source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clinic")
     for name, seconds in [("Doe_Jane.mp4", 30), ("b.mp4", 40), ("c.mp4", 25), ("d.mp4", 35)]:
         add_video(folder, name, seconds)
@@ -59,18 +59,18 @@ def _clinic(tmp_path_factory):
 
 
 @pytest.fixture
-def clinic(_clinic, tmp_path):
+def clinic(clinic_source, tmp_path):
     """Four short videos with timed transcripts and a sheet that holds identifiers."""
-    return shutil.copytree(_clinic, tmp_path / "videos")
+    return shutil.copytree(clinic_source, tmp_path / "videos")
 
 
 @pytest.fixture(scope="session")
-def _windows_release(_clinic, tmp_path_factory):
+def windows_release_source(clinic_source, tmp_path_factory):
     out = tmp_path_factory.mktemp("built") / "release"
-    assert main(["build", "windows", str(_clinic), "--out", str(out), "--license", "cc-by-4.0"]) == 0
+    assert main(["build", "windows", str(clinic_source), "--out", str(out), "--license", "cc-by-4.0"]) == 0
     return out
 
 
 @pytest.fixture
-def windows_release(_windows_release, tmp_path):
-    return shutil.copytree(_windows_release, tmp_path / "built")
+def windows_release(windows_release_source, tmp_path):
+    return shutil.copytree(windows_release_source, tmp_path / "built")

@@ -44,11 +44,11 @@ def test_a_release_loads_after_being_moved_with_the_right_frames(windows_release
     assert list(load(moved, "sentences", split="validation")["narration"]) == STEPS
 
 
-def test_no_identifier_or_path_reaches_the_release(windows_release, _clinic):
+def test_no_identifier_or_path_reaches_the_release(windows_release, clinic_source):
     text = "".join((windows_release / name).read_text() for name in ("README.md", "surglavi.json"))
     text += "".join(str(pq.read_table(path).to_pylist()) for path in windows_release.rglob("*.parquet"))
     assert "First case" in text
-    secrets = ["Doe", "patient-77", "5550001", "mrn", str(_clinic.parent)]
+    secrets = ["Doe", "patient-77", "5550001", "mrn", str(clinic_source.parent)]
     secrets += [hashlib.new(name, b"patient-77").hexdigest()[:12] for name in ("md5", "sha1", "sha256")]
     assert [secret for secret in secrets if secret in text] == []
 

@@ -18,7 +18,7 @@ def test_row_groups_and_shards_are_sized_by_bytes(tmp_path, monkeypatch):
 
     paths, count = parquet.write_shards(rows, Features({"images": List(Image())}), tmp_path, "train")
 
-    assert [path.name for path in paths] == ["train-00000-of-00002.parquet", "train-00001-of-00002.parquet"]
+    assert [path.name[:20] for path in paths] == ["train-00000-of-00002", "train-00001-of-00002"]
     files = [pq.read_metadata(path) for path in paths]
     groups = [file.row_group(index) for file in files for index in range(file.num_row_groups)]
     assert ([group.num_rows for group in groups], count) == ([12, 12, 12, 4], 40)

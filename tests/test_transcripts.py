@@ -150,9 +150,11 @@ NARRATION = "We open Calot’s triangle. Left: the duct is clipped with 1:200,00
 UNTIMED = {
     "plain.txt": NARRATION,
     "headed.txt": "CASE ONE\n\nExposure\n" + NARRATION.replace("Then", "\n\nRemoval and closure\nThen"),
-    "wrapped.txt": "We open Calot’s triangle. Left: the\nduct is clipped with 1:200,000\nadrenaline to hand. Then we cut.",
+    "wrapped.txt": "We open Calot’s triangle. Left: the\n"
+    "duct is clipped with 1:200,000\nadrenaline to hand. Then we cut.",
     "speakers.txt": "[00:01] Dr. Müller: " + NARRATION.replace("Then", "\n00:00:09 Speaker 2\nASSISTANT: Then"),
-    "notes.md": "---\ntitle: Jane\n---\n# Case\n<!-- ask Jane -->\n\n**Surgeon:** We open *Calot’s* [triangle](http://x).\n\n"
+    "notes.md": "---\ntitle: Jane\n---\n# Case\n<!-- ask Jane -->\n\n"
+    "**Surgeon:** We open *Calot’s* [triangle](http://x).\n\n"
     "Next\n----\n- Left: the duct is clipped with 1:200,000 adrenaline to hand.\n- Then we cut. ![view](a.png)\n",
 }
 

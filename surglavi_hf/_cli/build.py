@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
 from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
-from surglavi_hf._settings import RunOptions, WindowsSettings
+from surglavi_hf._settings import BetaSettings, RunOptions, WindowsSettings
 
 if TYPE_CHECKING:
     from surglavi_hf._release.manifest import Manifest
@@ -58,6 +59,44 @@ def windows(
     values = merge_settings(places.config, settings or WindowsSettings(), running or RunOptions())
     check_destination(places.out, videos, places.work_folder)
     return release(WindowsBuilder(videos, work=places.work_folder, **values), places)
+
+
+@app.command
+def beta(
+    database: Path | None = None,
+    /,
+    *,
+    places: Places,
+    videos: Path | None = None,
+    only_available: bool = False,
+    transcripts: Path | None = None,
+    exclude: Path | None = None,
+    settings: Annotated[BetaSettings | None, Parameter(name="*", group="Settings")] = None,
+) -> int:
+    """The public SurgLaVi-β database as a hierarchy release.
+
+    Parameters
+    ----------
+    database
+        The SQLite file. If left out, the official one is downloaded from the Hub.
+    videos
+        A folder of the videos, to report how many are there. They never enter the release.
+    only_available
+        Take only the videos found in --videos.
+    transcripts
+        The folder of the authors' JSON transcripts, to add a sentences config.
+    exclude
+        A file of YouTube ids or URLs to leave out, such as those that a benchmark uses.
+    """
+    from surglavi_hf import SurgLaViBetaBuilder
+    from surglavi_hf._cli.config_file import merge_settings
+    from surglavi_hf._release.folder import check_destination
+
+    values = merge_settings(places.config, settings or BetaSettings())
+    check_destination(places.out, *filter(None, [database, places.work]))
+    with TemporaryDirectory() as scratch:  # the import has nothing to resume
+        files = {"videos": videos, "transcripts": transcripts, "exclude": exclude, "work": places.work or scratch}
+        return release(SurgLaViBetaBuilder(database, only_available=only_available, **files, **values), places)
 
 
 def release(builder: "ReleaseBuilder", places: Places) -> int:

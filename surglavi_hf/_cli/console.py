@@ -36,6 +36,9 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 class ConsoleReporter(Reporter):
+    def note(self, message: str) -> None:
+        say(message)
+
     def warn(self, message: str) -> None:
         say(message, "warning", "bold yellow")
 

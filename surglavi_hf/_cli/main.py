@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from surglavi_hf._cli import build, demo
+from surglavi_hf._cli import build, clip, demo
 from surglavi_hf._cli.console import show_error
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import describe
@@ -21,6 +21,7 @@ app = App(
 )
 app.command(demo.demo)
 app.command(build.app)
+app.command(clip.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

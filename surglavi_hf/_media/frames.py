@@ -2,25 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from PIL import Image
 
 from surglavi_hf._media.container import open_video, packets, picture_stream
-from surglavi_hf._media.picture import Renderer
+from surglavi_hf._media.picture import Renderer, Resize
 from surglavi_hf._media.timeline import Timeline, read_timeline
+from surglavi_hf._records import Span
 
 # HEVC is left out: a frame that it calls non-reference may still serve a higher temporal layer.
 _CAN_SKIP_NON_REFERENCE = {"h264", "mpeg1video", "mpeg2video", "mpeg4"}
 _MAX_REORDER = 32
+_WORTH_A_SEEK = 100  # packets
 
 _Found = Iterator[tuple[int, Image.Image]]
 
 
 def read_frames(
-    path: Path, times: Iterable[int], timeline: Timeline | None = None
+    path: Path, times: Iterable[int], timeline: Timeline | None = None, size: Resize | None = None
 ) -> Iterator[tuple[int, Image.Image | None]]:
     """Yield each distinct time once, in no fixed order, with its picture, or None where there is no sound one."""
     timeline = timeline or read_timeline(path)
@@ -34,7 +38,7 @@ def read_frames(
     # What the tuned pass cannot vouch for, the plain pass tries again.
     for decode in (tuned_pass, plain_pass) if timeline.stamped else (plain_pass,):
         if wanted:
-            for slot, image in decode(path, timeline, set(wanted)):
+            for slot, image in decode(path, timeline, set(wanted), size):
                 for time in wanted.pop(slot, ()):
                     yield time, image
     for missed in wanted.values():
@@ -42,20 +46,29 @@ def read_frames(
             yield time, None
 
 
-def tuned_pass(path: Path, timeline: Timeline, slots: Collection[int]) -> _Found:
+def play(path: Path, timeline: Timeline, span: Span, size: Resize | None = None) -> _Found:
+    """Every sound frame on screen during the span, in order, with the time from which it shows."""
+    first, last = timeline.slot_at(span.start), timeline.slot_at(min(span.end, timeline.info.duration) - 1)
+    if first is None or last is None:
+        return
+    for decode in (tuned_pass, plain_pass) if timeline.stamped else (plain_pass,):
+        for slot, image in decode(path, timeline, range(first, last + 1), size) if first <= last else ():
+            if slot >= first:
+                first = slot + 1
+                yield max(span.start, timeline.time_of(slot)), image
+
+
+def tuned_pass(path: Path, timeline: Timeline, slots: Collection[int], size: Resize | None = None) -> _Found:
     """Decode only what the wanted frames refer to: no tails of GOPs, and no other non-reference frames."""
     slot_of = {int(timeline.slot_packets[slot]): slot for slot in slots}
     needed = np.zeros(len(timeline.packet_ticks) + 1, bool)
     for number in slot_of:
         needed[timeline.first_needed_packet(number) : number + 1] = True
-    last = max(slot_of)
     with open_video(path) as container:
         stream = picture_stream(container)
-        decoder, renderer = _Decoder(stream, timeline), Renderer(stream)
+        decoder, renderer = _Decoder(stream, timeline), Renderer(stream, size)
         codec = stream.codec_context.name
-        for number, packet in enumerate(packets(container, stream)):
-            if not needed[number]:
-                continue
+        for number, packet in _needed_packets(container, stream, timeline, np.flatnonzero(needed).tolist()):
             frames = decoder.send(number, packet, skippable=codec in _CAN_SKIP_NON_REFERENCE and number not in slot_of)
             if not needed[number + 1]:
                 frames += decoder.drain()
@@ -64,16 +77,35 @@ def tuned_pass(path: Path, timeline: Timeline, slots: Collection[int]) -> _Found
                     return  # its two fields may be two packets, of which we would skip one
                 if intact and source in slot_of:
                     yield slot_of[source], renderer.render(frame)
-            if number == last:
+
+
+def _needed_packets(
+    container: InputContainer, stream: av.VideoStream, timeline: Timeline, numbers: list[int]
+) -> Iterator[tuple[int, "av.Packet[av.stream.Stream]"]]:
+    """Read through short gaps and seek over long ones. A seek is not trusted: its first packet says where it led."""
+    numbered, position = enumerate(packets(container, stream)), 0
+    for wanted in numbers:
+        if timeline.seekable and wanted - position > _WORTH_A_SEEK:
+            container.seek(int(timeline.packet_ticks[wanted]), stream=stream)
+            rest = packets(container, stream)
+            first = next(rest, None)
+            landed = np.flatnonzero(timeline.packet_ticks[: wanted + 1] == first.pts) if first else []
+            if not first or not len(landed):
                 return
+            numbered = enumerate(chain([first], rest), int(landed[0]))
+        found = next((item for item in numbered if item[0] == wanted), None)
+        if found is None:
+            return
+        position = wanted
+        yield found
 
 
-def plain_pass(path: Path, timeline: Timeline, slots: Collection[int]) -> _Found:
+def plain_pass(path: Path, timeline: Timeline, slots: Collection[int], size: Resize | None = None) -> _Found:
     """Decode everything up to the last wanted frame."""
     last = max(slots)
     with open_video(path) as container:
         stream = picture_stream(container)
-        decoder, renderer = _Decoder(stream, timeline), Renderer(stream)
+        decoder, renderer = _Decoder(stream, timeline), Renderer(stream, size)
 
         def decoded() -> Iterator[tuple[int, av.VideoFrame, bool]]:
             for number, packet in enumerate(packets(container, stream)):

@@ -1,6 +1,8 @@
 """From a decoded frame to the picture that a player shows."""
 
 import io
+import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import av
@@ -9,7 +11,7 @@ from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoR
 from PIL import Image
 
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-# The quick route from 10 bits is off by several levels.
+# The quick route is off by several levels when it scales, or starts from 10 bits.
 _PRECISE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # Signs of the display matrix's a, b, c and d, and what they ask for. Mirrors matter: they swap left and right.
 _TURNS = {
@@ -21,32 +23,50 @@ _TURNS = {
     (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
+_SIDEWAYS = {turn for (a, _, _, _), turn in _TURNS.items() if not a}
+
+Resize = Callable[[int, int], tuple[int, int]]
+"""From the width and height that a player shows to those that are wanted."""
+
+
+def shorter_side(length: int, enlarge: bool = False) -> Resize:
+    """Keeps the shape, with even sides as video encoders want them."""
+
+    def resize(width: int, height: int) -> tuple[int, int]:
+        scale = length / min(width, height) if enlarge or length < min(width, height) else 1
+        return 2 * math.ceil(width * scale / 2 - 1e-9), 2 * math.ceil(height * scale / 2 - 1e-9)
+
+    return resize
 
 
 class Renderer:
     """Deinterlaces, converts to RGB, makes pixels square and turns upright. Use one per stream."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    def __init__(self, stream: av.VideoStream, size: Resize | None = None) -> None:
         self._pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self._size = size
         self._reformatter = VideoReformatter()  # setting one up costs twice as much as using it
 
     def render(self, frame: av.VideoFrame) -> Image.Image:
         turn = _turn(frame)
         if frame.interlaced_frame:
             frame = _first_field(frame)
+        width, height = max(1, round(frame.width * self._pixel_aspect)), frame.height
+        if self._size:
+            width, height = self._size(height, width)[::-1] if turn in _SIDEWAYS else self._size(width, height)
+        quick = (width, height) == (frame.width, frame.height) and frame.format.components[0].bits == 8
         hdr = frame.color_trc in _HDR_CURVES
         rgb = self._reformatter.reformat(
             frame,
+            width,
+            height,
             format="rgb24",
+            interpolation=Interpolation.BICUBIC if quick else _PRECISE,
             dst_color_trc=ColorTrc.BT709 if hdr else None,
             dst_color_primaries=ColorPrimaries.BT709 if hdr else None,
-            interpolation=_PRECISE if frame.format.components[0].bits > 8 else Interpolation.BICUBIC,
             threads=1,
         )
         image = Image.fromarray(rgb.to_ndarray())
-        if self._pixel_aspect != 1:
-            width = max(1, round(image.width * self._pixel_aspect))
-            image = image.resize((width, image.height), Image.Resampling.BICUBIC)
         return image if turn is None else image.transpose(turn)
 
 

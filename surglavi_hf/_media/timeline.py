@@ -41,6 +41,8 @@ class Timeline:
     keyframes: NDArray[np.int64]
     stamped: bool
     """Whether packets carry true display times. If not, a frame's slot is known only by counting."""
+    seekable: bool
+    """Whether the file has an index, and a keyframe can be told by its time after a seek."""
 
     def slot_at(self, time: int) -> int | None:
         """The frame on screen at this millisecond. Before the picture starts, that is its first frame."""
@@ -48,6 +50,10 @@ class Timeline:
             return None
         tick = math.floor((Fraction(time, 1000) + self.info.origin) / self.time_base)
         return max(0, int(np.searchsorted(self.slot_ticks, tick, side="right")) - 1)
+
+    def time_of(self, slot: int) -> int:
+        """The first whole millisecond at which this frame is on screen."""
+        return max(0, math.ceil((int(self.slot_ticks[slot]) * self.time_base - self.info.origin) * 1000))
 
     def first_needed_packet(self, packet: int) -> int:
         """Where decoding has to start for this packet to give its frame."""
@@ -106,7 +112,10 @@ def read_timeline(path: Path) -> Timeline:
             origin=origin,
             has_sound=sound_stream(container) is not None,
         )
-    return Timeline(info, time_base, slot_ticks, slot_packets, ticks, np.array(index.keyframes, np.int64), stamped)
+        keyframes = np.array(index.keyframes, np.int64)
+        indexed = bool({"mov", "matroska"} & set(container.format.name.split(",")))
+    seekable = stamped and indexed and len(np.unique(ticks)) == len(ticks)
+    return Timeline(info, time_base, slot_ticks, slot_packets, ticks, keyframes, stamped, seekable)
 
 
 def _read_index(container: InputContainer, stream: av.VideoStream, time_base: Fraction) -> _Index:

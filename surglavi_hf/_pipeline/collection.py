@@ -1,7 +1,7 @@
 """What the builds from a folder of videos share: finding the videos, splitting them, and the configs about them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ from surglavi_hf._files import write_text
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.narration import Narrate, probe
 from surglavi_hf._pipeline.saved_splits import Member, split_videos
-from surglavi_hf._records import Failure, Sentence, Video
+from surglavi_hf._records import Failure, Video
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.manifest import Manifest, VideoEntry
 from surglavi_hf._release.schema import extra_column_name
@@ -84,16 +84,4 @@ class Collection:
             "group_number": self._entries[video.id].group,
             "rows": self._entries[video.id].rows,
             **{extra_column_name(name): value for name, value in self._folder.extra_columns[video.id].items()},
-        }
-
-
-def sentence_rows(video: Video, sentences: Sequence[Sentence]) -> Iterator[Row]:
-    for sentence in sentences:
-        yield {
-            "video": video.id,
-            "t_start": sentence.span.start / 1000,
-            "t_end": sentence.span.end / 1000,
-            "narration": sentence.text,
-            "text_source": sentence.source,
-            "filter_reason": sentence.reason and str(sentence.reason),
         }

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from surglavi_hf._pipeline.batch import Batch
-from surglavi_hf._pipeline.collection import Collection, Counts, sentence_rows
+from surglavi_hf._pipeline.collection import Collection, Counts
 from surglavi_hf._pipeline.frame_store import FrameStore
 from surglavi_hf._pipeline.job import Context
 from surglavi_hf._pipeline.narration import Narrate, narrate_all, probe
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._records import Reason, Sentence, Video, Window, row_id
 from surglavi_hf._release.draft import Draft, Row, count_reasons
+from surglavi_hf._release.rows import sentence_rows
 from surglavi_hf._release.schema import windows_configs
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._sources.folder import Folder
@@ -80,7 +81,7 @@ def draft_windows(folder: Folder, batch: Batch, settings: WindowsSettings) -> Dr
             if config == "videos":
                 yield collection.video_row(video)
             elif config == "sentences":
-                yield from sentence_rows(video, batch.result(step, video).sentences)
+                yield from sentence_rows(video.id, batch.result(step, video).sentences)
             elif config == "unfiltered":
                 for window in batch.result(step, video).windows:
                     yield _row(video, window) | {"filter_reason": window.reason and str(window.reason)}

@@ -33,6 +33,11 @@ REASONS = {
     Reason.TOO_FEW_WORDS: "too few words",
     Reason.TOO_MANY_WORDS: "too many words",
     Reason.BAD_FRAMES: "blank or undecodable frame",
+    Reason.NOT_SURGICAL: "the picture is not surgical",
+    Reason.NOT_DESCRIPTIVE: "the text is not descriptive",
+    Reason.BAD_TIMES: "missing or impossible times",
+    Reason.DURATION: "outside the duration limits",
+    Reason.REPEAT: "repeats another clip's span",
 }
 
 

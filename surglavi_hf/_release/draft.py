@@ -30,7 +30,7 @@ class Draft:
         self.manifest.rows = sum(video.rows for video in videos)
         self.manifest.dropped = tally(self.manifest.dropped, *(video.dropped for video in videos))
         self.manifest.sentences_removed = tally(*(video.sentences_removed for video in videos))
-        self.manifest.split_digest = split_digest({video.id: video.split for video in videos})
+        self.manifest.split_digest = split_digest({v.youtube_id or v.id: v.split for v in videos if v.rows})
 
 
 def tally(*counts: dict[str, int]) -> dict[str, int]:

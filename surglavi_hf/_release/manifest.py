@@ -44,6 +44,7 @@ class ConfigEntry(BaseModel):
 
 class VideoEntry(BaseModel):
     id: str
+    youtube_id: str | None = None
     split: str
     group: int
     """Videos with one number stay in one split."""

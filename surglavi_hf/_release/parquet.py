@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import Features
 
+from surglavi_hf._files import file_digest
 from surglavi_hf._release.draft import Row
 
 SHARD_BYTES = 500_000_000
@@ -30,7 +31,8 @@ def write_shards(rows: Iterable[Row], features: Features, folder: Path, split: s
                 count, size = count + len(table), size + table.nbytes
                 if size >= SHARD_BYTES:
                     break
-    return [path.rename(f"{path}-of-{len(paths):05}.parquet") for path in paths], count
+    # With its content in its name, a shard can be uploaded beside the one that it will replace.
+    return [path.rename(f"{path}-of-{len(paths):05}-{file_digest(path)[:8]}.parquet") for path in paths], count
 
 
 def _row_groups(rows: Iterator[Row]) -> Iterator[list[Row]]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from surglavi_hf._release.manifest import Manifest
 
 NOT_STATED = "not stated"
-_SUMMARY_CONFIGS = ("videos", "sentences", "unfiltered", "mixed")
+_SUMMARY_CONFIGS = ("videos", "sentences", "unfiltered", "mixed", "frames", "clips")
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ _CASES = (
 def write_sample(folder: Path) -> Path:
     for case in _CASES:
         if not (folder / f"{case.name}.mp4").exists():
-            write_video(folder / f"{case.name}.mp4", _pictures(case), _RATE)
+            write_video(folder / f"{case.name}.mp4", _pictures(case), _END * 1000 + 4000)
         write_text(folder / f"{case.name}{case.suffix}", _transcript(case))
     rows = [f"{case.name}.mp4,A drawn {case.procedure.lower()},{case.procedure}\n" for case in _CASES]
     write_text(folder / "videos.csv", "".join(["file,title,procedure\n", *rows]))
@@ -70,11 +70,12 @@ def _transcript(case: _Case) -> str:
     )
 
 
-def _pictures(case: _Case) -> Iterator[Image.Image]:
+def _pictures(case: _Case) -> Iterator[tuple[int, Image.Image]]:
     tissue, opening, closing = _tissue(case.name), _slide(case.procedure), _slide("Thank you")
     for number in range((_END + 4) * _RATE):
         time = number / _RATE
-        yield opening if time < _SLIDE else closing if time >= _END else _scene(case, tissue, (time - _SLIDE) / _STEP)
+        picture = opening if time < _SLIDE else closing if time >= _END else None
+        yield round(time * 1000), picture or _scene(case, tissue, (time - _SLIDE) / _STEP)
 
 
 def _slide(title: str) -> Image.Image:

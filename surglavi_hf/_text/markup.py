@@ -19,7 +19,8 @@ _ROLE = re.compile(
 _NEVER_A_SPEAKER = re.compile(r"\b(left|right|step|stage|port|warning|caution|note|tip|view|side)\b", re.IGNORECASE)
 _SOUND = r"music|applause|laugh\w*|silence|noise|inaudible|unintelligible|crosstalk|cough\w*|beep\w*|pause|blank_audio"
 _NOT_SPEECH = re.compile(
-    rf"[\[(](?:\w+ ){{0,2}}(?:{_SOUND})(?: [\w:]+){{0,2}}[\])]|\[speaker[ _]?\d+\](?!\s*:)|^speaker[ _]?\d+$|[♪♫]+|^>>(?! ?\w+:)",
+    rf"[\[(](?:\w+ ){{0,2}}(?:{_SOUND})(?: [\w:]+){{0,2}}[\])]|"
+    r"\[speaker[ _]?\d+\](?!\s*:)|^speaker[ _]?\d+$|[♪♫]+|^>>(?! ?\w+:)",
     re.IGNORECASE,
 )
 

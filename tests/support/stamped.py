@@ -175,46 +175,53 @@ def _variable_times():
 MPEG = {"g": "15", "bf": "2", "b": "2M"}
 CASES = {
     "cfr.mp4": {},
-    "ntsc_2997.mp4": dict(rate=Fraction(30000, 1001)),
-    "vfr.mp4": dict(times=_variable_times()),
-    "vfr.mkv": dict(times=_variable_times()),
-    "start_offset.ts": dict(start=100),
-    "edit_list.mp4": dict(start=Fraction(-32, 25)),
-    "open_gop.mp4": dict(options={"preset": "veryfast", "x264-params": X264 + ":open-gop=1:keyint=48"}),
-    "rotate_90.mp4": dict(rotate=True),
-    "anamorphic.mp4": dict(size=(240, 180), sar=Fraction(4, 3)),
-    "interlaced_mpeg2.mpg": dict(
-        codec="mpeg2video", size=(320, 192), interlaced=True, options={**MPEG, "flags": "+ilme+ildct"}
-    ),
-    "hevc_10bit.mp4": dict(
-        codec="libx265",
-        pix_fmt="yuv420p10le",
-        bt709=True,
-        options={"preset": "ultrafast", "x265-params": "keyint=50:log-level=none:pools=none:frame-threads=1"},
-    ),
-    "odd_size.webm": dict(
-        codec="libvpx-vp9", size=(321, 181), options={"deadline": "realtime", "cpu-used": "8", "g": "50", "b": "500k"}
-    ),
-    "vp9.webm": dict(codec="libvpx-vp9", options={"deadline": "realtime", "cpu-used": "8", "g": "50", "b": "500k"}),
-    "mpeg4.avi": dict(codec="mpeg4", options=MPEG),
+    "ntsc_2997.mp4": {"rate": Fraction(30000, 1001)},
+    "vfr.mp4": {"times": _variable_times()},
+    "vfr.mkv": {"times": _variable_times()},
+    "start_offset.ts": {"start": 100},
+    "edit_list.mp4": {"start": Fraction(-32, 25)},
+    "open_gop.mp4": {"options": {"preset": "veryfast", "x264-params": X264 + ":open-gop=1:keyint=48"}},
+    "rotate_90.mp4": {"rotate": True},
+    "anamorphic.mp4": {"size": (240, 180), "sar": Fraction(4, 3)},
+    "interlaced_mpeg2.mpg": {
+        "codec": "mpeg2video",
+        "size": (320, 192),
+        "interlaced": True,
+        "options": {**MPEG, "flags": "+ilme+ildct"},
+    },
+    "hevc_10bit.mp4": {
+        "codec": "libx265",
+        "pix_fmt": "yuv420p10le",
+        "bt709": True,
+        "options": {"preset": "ultrafast", "x265-params": "keyint=50:log-level=none:pools=none:frame-threads=1"},
+    },
+    "odd_size.webm": {
+        "codec": "libvpx-vp9",
+        "size": (321, 181),
+        "options": {"deadline": "realtime", "cpu-used": "8", "g": "50", "b": "500k"},
+    },
+    "vp9.webm": {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8", "g": "50", "b": "500k"}},
+    "mpeg4.avi": {"codec": "mpeg4", "options": MPEG},
     "h264_bframes.avi": {},
-    "bt709.mp4": dict(bt709=True),
-    "full_range.mp4": dict(bt709=True, full_range=True),
-    "audio_late.mp4": dict(audio_delay=2),
-    "video_late.mp4": dict(start=2, audio_delay=-2),
-    "no_audio.mp4": dict(audio_delay=None),
+    "bt709.mp4": {"bt709": True},
+    "full_range.mp4": {"bt709": True, "full_range": True},
+    "audio_late.mp4": {"audio_delay": 2},
+    "video_late.mp4": {"start": 2, "audio_delay": -2},
+    "no_audio.mp4": {"audio_delay": None},
     "upper case é.MOV": {},
-    "intra_refresh.mp4": dict(options={"preset": "veryfast", "x264-params": "keyint=50:intra-refresh=1:bframes=0"}),
-    "interlaced_h264.ts": dict(
-        size=(320, 192), interlaced=True, options={"preset": "veryfast", "x264-params": X264 + ":bff=1"}
-    ),
-    "hevc_temporal_layers.mkv": dict(
-        codec="libx265",
-        options={
+    "intra_refresh.mp4": {"options": {"preset": "veryfast", "x264-params": "keyint=50:intra-refresh=1:bframes=0"}},
+    "interlaced_h264.ts": {
+        "size": (320, 192),
+        "interlaced": True,
+        "options": {"preset": "veryfast", "x264-params": X264 + ":bff=1"},
+    },
+    "hevc_temporal_layers.mkv": {
+        "codec": "libx265",
+        "options": {
             "preset": "faster",
             "x265-params": "keyint=50:bframes=3:temporal-layers=3:log-level=none:pools=none:frame-threads=1",
         },
-    ),
-    "av1.mkv": dict(codec="libsvtav1", options={"preset": "8", "g": "50", "crf": "10"}),
-    "mjpeg.avi": dict(codec="mjpeg", pix_fmt="yuvj420p", full_range=True, options={"b": "4M"}),
+    },
+    "av1.mkv": {"codec": "libsvtav1", "options": {"preset": "8", "g": "50", "crf": "10"}},
+    "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p", "full_range": True, "options": {"b": "4M"}},
 }

@@ -1,0 +1,1 @@
+"""Benchmarks, probes and metrics."""

@@ -1,0 +1,176 @@
+"""The SurgLaVi-β database."""
+
+import math
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import LEVELS, Clip, Reason, Span
+from surglavi_hf._text.plain import read_text
+
+OFFICIAL_REPO = "aleperez24/SurgLaVi"
+_LEVEL_IDS = dict(enumerate(LEVELS, 1))  # the names in the `levels` table differ between versions of the file
+_VIDEO_COLUMNS = ("video_id", "youtube_id")
+_OPTIONAL_VIDEO_COLUMNS = ("name", "title", "procedure_type", "specialty", "subject", "duration")
+_CAPTION_COLUMNS = (
+    *("caption_id", "video_id", "level_id", "start_time", "end_time"),
+    *("raw_narration", "caption", "is_surgical_content", "is_descriptive"),
+)
+_YOUTUBE_URL = re.compile(r"(?:[?&]v=|youtu\.be/|/(?:embed|shorts|live)/)([\w-]{11})", re.ASCII)
+
+
+@dataclass
+class BetaVideo:
+    name: str
+    youtube_id: str | None
+    title: str | None
+    procedure_type: str | None
+    specialty: str | None
+    subject: str | None
+    duration: float | None
+    clips: list[Clip] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """What the split goes by. Two rows of `videos` may be one YouTube video."""
+        return self.youtube_id or f"name:{self.name}"
+
+
+def download_database() -> Path:
+    try:
+        info = huggingface_hub.dataset_info(OFFICIAL_REPO)
+        names = [file.rfilename for file in info.siblings or []]
+        found = [name for name in names if name.lower().endswith((".db", ".sqlite", ".sqlite3"))]
+        found = [name for name in found if "beta" in name.lower()] or found
+        if len(found) != 1:
+            raise SurgLaViError(
+                f"{OFFICIAL_REPO} on the Hub holds {len(found)} databases ({', '.join(found) or 'none'}), not one. "
+                "Download the right file, and give its path."
+            )
+        return Path(huggingface_hub.hf_hub_download(OFFICIAL_REPO, found[0], repo_type="dataset", revision=info.sha))
+    except SurgLaViError:
+        raise
+    except Exception as error:  # the client's network errors share no base class across its versions
+        raise SurgLaViError(
+            f"The database could not be downloaded from {OFFICIAL_REPO} on the Hub ({type(error).__name__}). "
+            "Check the connection and `hf auth login`, or give the path of surglavi_beta.db."
+        ) from error
+
+
+def read_database(path: Path) -> tuple[list[BetaVideo], Counter[str]]:
+    """The videos with all their clips, marked as the paper counts them; and a tally of unusable rows."""
+    if not path.is_file():
+        raise SurgLaViError(f"{path} does not exist." if not path.exists() else f"{path} is not a file.")
+    # Without `immutable`, even reading a file in WAL mode would write beside it.
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            videos = _read_videos(_select(database, path, "videos", _VIDEO_COLUMNS, _OPTIONAL_VIDEO_COLUMNS))
+            skipped = _read_clips(_select(database, path, "captions", _CAPTION_COLUMNS), videos, path)
+    except sqlite3.DatabaseError as error:
+        raise SurgLaViError(f"{path} is not a readable SQLite database: {error}.") from error
+    return list({video.name: video for video in videos.values()}.values()), skipped
+
+
+def youtube_id_in(text: object) -> str | None:
+    """From a bare id or a URL."""
+    value = str(text or "").strip()
+    return match[1] if (match := _YOUTUBE_URL.search(value)) else value or None
+
+
+def read_id_list(path: Path) -> set[str]:
+    """Ids or URLs, one a line or in a table. Anything else in the file matches no video."""
+    lines = (line for line in read_text(path).splitlines() if not line.lstrip().startswith("#"))
+    return {found for line in lines for cell in re.split(r"[\s,;|\"']+", line) if (found := youtube_id_in(cell))}
+
+
+def _select(
+    database: sqlite3.Connection, path: Path, table: str, required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[Any, ...]]:
+    present = {row[0].lower() for row in database.execute("SELECT name FROM pragma_table_info(?)", [table])}
+    if not present:
+        raise SurgLaViError(f"{path} has no table {table!r}, so it is not the SurgLaVi-β database.")
+    if lacking := [name for name in required if name not in present]:
+        raise SurgLaViError(f"{path}: the table {table!r} has no column {', '.join(map(repr, lacking))}.")
+    columns = ", ".join(name if name in present else "NULL" for name in (*required, *optional))
+    return database.execute(f"SELECT {columns} FROM {table} ORDER BY {required[0]}")
+
+
+def _read_videos(rows: Iterator[tuple[Any, ...]]) -> dict[Any, BetaVideo]:
+    videos: dict[Any, BetaVideo] = {}
+    by_name: dict[str, BetaVideo] = {}
+    for video_id, link, name, *about, duration in rows:
+        youtube_id = youtube_id_in(link)
+        title, procedure, specialty, subject = (_text(value) for value in about)
+        names = (_text(name), youtube_id, f"video-{video_id}")
+        name = next(
+            n for n in names if n and (n not in by_name or (youtube_id and by_name[n].youtube_id == youtube_id))
+        )
+        video = BetaVideo(name, youtube_id, title, procedure, specialty, subject, _number(duration))
+        videos[video_id] = by_name.setdefault(name, video)
+    return videos
+
+
+def _read_clips(rows: Iterator[tuple[Any, ...]], videos: dict[Any, BetaVideo], path: Path) -> Counter[str]:
+    skipped: Counter[str] = Counter()
+    previous_id = None
+    for caption_id, video_id, level_id, start, end, narration, caption, surgical, descriptive in rows:
+        if caption_id is None or caption_id == previous_id:
+            raise SurgLaViError(f"{path}: the caption_id {caption_id} is missing or repeated.")
+        previous_id = caption_id
+        start, end, level = _number(start), _number(end), _LEVEL_IDS.get(_number(level_id))  # type: ignore[arg-type]
+        if video_id not in videos or level is None or start is None or end is None:
+            skipped["rows_without_video_level_or_times"] += 1
+            continue
+        span, surgical, descriptive = Span.from_seconds(start, end), _flag(surgical), _flag(descriptive)
+        narration = None if narration is None else str(narration)
+        enriched = bool(_text(caption))
+        reason = None
+        if not (surgical and descriptive):
+            reason = (
+                Reason.NOT_DESCRIPTIVE
+                if surgical or (surgical is None and descriptive is False)
+                else Reason.NOT_SURGICAL
+            )
+        elif not 0 <= span.start < span.end:
+            reason = Reason.BAD_TIMES
+        elif not enriched and not _text(narration):
+            reason = Reason.NO_NARRATION
+        clip = Clip(
+            id=str(caption_id),
+            level=level,
+            span=span,
+            narration=narration,
+            caption=str(caption) if enriched else None if reason else narration,
+            caption_source="enriched" if enriched else "narration",
+            is_surgical=surgical,
+            is_descriptive=descriptive,
+            reason=reason,
+        )
+        videos[video_id].clips.append(clip)
+    return skipped
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value).strip() or None
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return number if math.isfinite(number := float(value)) else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _flag(value: object) -> bool | None:
+    """As the authors' code reads it: set only if it equals 1."""
+    return None if value is None else _number(value) == 1

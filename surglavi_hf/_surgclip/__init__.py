@@ -1,0 +1,1 @@
+"""The SurgCLIP model and its processor."""

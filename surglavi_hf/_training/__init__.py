@@ -1,0 +1,1 @@
+"""Training SurgCLIP on a hierarchy release."""
