@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 TextSource = Literal["structured", "whisper"]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the upright picture."""
 Level = Literal["fine", "mid", "coarse"]
 LEVELS: tuple[Level, ...] = ("fine", "mid", "coarse")
 

@@ -2,13 +2,15 @@
 
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
 from PIL import Image
+
+from surglavi_hf._records import Box
 
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 # The quick route is off by several levels when it scales, or starts from 10 bits.
@@ -88,6 +90,15 @@ def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
     graph.vpush(frame)
     graph.vpush(None)
     return graph.vpull()
+
+
+def masked(image: Image.Image, masks: Sequence[Box]) -> Image.Image:
+    """The picture with these regions black."""
+    image = image.copy() if masks else image
+    for left, top, right, bottom in masks:
+        corner = math.floor(left * image.width), math.floor(top * image.height)
+        image.paste("black", (*corner, math.ceil(right * image.width), math.ceil(bottom * image.height)))
+    return image
 
 
 def to_jpeg(image: Image.Image, quality: int, max_size: int | None = None) -> bytes:

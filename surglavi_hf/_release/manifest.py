@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import read_versioned
+from surglavi_hf._records import Box
 from surglavi_hf._settings import parse_settings
 from surglavi_hf._version import VERSION
 
@@ -52,6 +53,8 @@ class VideoEntry(BaseModel):
     rows: int
     dropped: dict[str, int] = {}
     sentences_removed: dict[str, int] = {}
+    masks: list[Box] = []
+    """Blacked out in every frame that is taken from this video."""
 
 
 class Manifest(BaseModel):
