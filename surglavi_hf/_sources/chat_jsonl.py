@@ -102,7 +102,8 @@ def _record(raw: Any, split: Split, file: str, line: int, finder: "_ImageFinder"
     listed = raw.get("images") or raw.get("image") or []
     listed = listed if isinstance(listed, list) else [listed]
     texts: dict[str, str] = {}
-    inline, placeholders = [], 0
+    inline: list[Any] = []
+    placeholders = 0
     for role, content in turns:
         if role in texts:
             raise SurgLaViError(f"{where}: it has a second {role} turn. A record is one question and its answer.")
@@ -121,7 +122,9 @@ def _record(raw: Any, split: Split, file: str, line: int, finder: "_ImageFinder"
         _name(about.get("video")),
         _span(about, where),
         _name(about.get("text_source")),
-        *(texts.get(role, "") for role in ("system", "user", "assistant")),
+        system=texts.get("system", ""),
+        question=texts.get("user", ""),
+        answer=texts.get("assistant", ""),
         images=tuple(finder.find(_reference(image, where)) for image in inline or listed),
         placeholders=placeholders,
         raw=raw,

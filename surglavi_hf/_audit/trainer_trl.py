@@ -1,0 +1,97 @@
+"""TRL's collators, chosen and set as `SFTTrainer` does by default. Importing this loads torch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import trl
+from jinja2 import TemplateError
+from transformers import AutoProcessor
+from transformers.image_utils import make_flat_list_of_images
+from trl.trainer.sft_trainer import DataCollatorForVisionLanguageModeling
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.draft import Row
+
+TRAINER = f"trl {trl.__version__}"
+_NO_LOSS = -100
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: int
+    image_tokens: int
+    tokens: int
+    supervised_tokens: int
+    has_loss_on_prompt: bool
+
+
+class Collator:
+    def __init__(self, model: str, max_pixels: int | None) -> None:
+        try:
+            self._processor = AutoProcessor.from_pretrained(model, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise SurgLaViError(f"The processor of {model} cannot be loaded: {_first_line(error)}") from error
+        if not all(getattr(self._processor, name, None) for name in ("image_processor", "chat_template")):
+            raise SurgLaViError(f"{model} is not a chat model that takes images.")
+        pictures = self._processor.image_processor
+        if max_pixels and not hasattr(pictures, "merge_size"):
+            raise SurgLaViError(f"{model} sets the size of its images itself, so it takes no limit on pixels.")
+        if max_pixels:
+            pictures.size["longest_edge"] = max_pixels  # an area, to Qwen's processors
+        # Some models cut an image into tiles, so the tensor of pixels does not tell how many came.
+        preprocess, self._received = pictures.preprocess, 0
+
+        def counting(images: Any, *arguments: Any, **options: Any) -> Any:
+            self._received += len(make_flat_list_of_images(images))
+            return preprocess(images, *arguments, **options)
+
+        pictures.preprocess = counting
+
+    def collate(self, example: Row, max_length: int | None) -> Batch:
+        is_pair = "prompt" in example and "completion" in example
+        if not is_pair and "messages" not in example:
+            raise SurgLaViError("TRL cannot read it: there are no `messages`, and no `prompt` with a `completion`")
+        self._received = 0
+        try:
+            if "images" not in example:
+                return self._as_text(example, max_length)
+            collator = DataCollatorForVisionLanguageModeling(self._processor, max_length, completion_only_loss=is_pair)
+            batch = collator([dict(example)])
+        except (ValueError, KeyError, TypeError, IndexError, StopIteration, TemplateError) as error:
+            raise SurgLaViError(f"TRL refuses it: {_first_line(error)}") from error
+        ids, supervised = batch["input_ids"][0], batch["labels"][0] != _NO_LOSS
+        return Batch(
+            self._received if "pixel_values" in batch else 0,
+            int((ids == self._processor.image_token_id).sum()),
+            len(ids),
+            int(supervised.sum()),
+            bool(supervised[0]),
+        )
+
+    def answer_tokens(self, example: Row, answer: str) -> int:
+        """From the start of the answer to the end of the row."""
+        text = self._rendered(example)
+        return self._length(text[text.rfind(answer.strip()) :] if answer.strip() in text else answer)
+
+    def _as_text(self, example: Row, max_length: int | None) -> Batch:
+        """Without an `images` key, `SFTTrainer` keeps the token ids only and uses its collator for text."""
+        tokens = min(self._length(self._rendered(example)), max_length or 10**9)
+        prompt = self._length(self._rendered({"messages": example["prompt"]}, True)) if "prompt" in example else 0
+        return Batch(0, 0, tokens, max(0, tokens - prompt), not prompt)
+
+    def _rendered(self, example: Row, as_prompt: bool = False) -> str:
+        turns = example.get("messages") or example["prompt"] + example["completion"]
+        listed = [
+            turn | {"content": [{"type": "text", "text": turn["content"]}]}
+            if isinstance(turn["content"], str)
+            else turn
+            for turn in turns
+        ]
+        return self._processor.apply_chat_template(listed, tokenize=False, add_generation_prompt=as_prompt)
+
+    def _length(self, text: str) -> int:
+        return len(self._processor.tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
