@@ -1,0 +1,40 @@
+"""The rows that train.py and score.py read."""
+
+from pathlib import Path
+
+from datasets import DatasetDict, load_dataset
+from transformers.image_utils import load_image
+
+
+def load_rows(data: str, most_images: int) -> DatasetDict:
+    """From a windows release, here or on the Hub, or from an export in the trl format."""
+    if (Path(data) / "train.jsonl").is_file():
+        names = {"train": "train.jsonl", "validation": "val.jsonl"}
+        files = {split: str(Path(data, name)) for split, name in names.items() if Path(data, name).is_file()}
+        splits = load_dataset("json", data_files=files)
+    else:
+        splits = load_dataset(data)
+    columns = ["prompt", "completion", "images"]
+    if not set(columns) <= set(splits["train"].column_names):
+        raise SystemExit(f"{data} has no prompt, completion and images. Use `surglavi-hf export --format trl` first.")
+
+    def prepare(batch: dict) -> dict:
+        images = [[picture(image) for image in evenly(row, most_images)] for row in batch["images"]]
+        prompts = [with_placeholders(prompt, len(row)) for prompt, row in zip(batch["prompt"], images, strict=True)]
+        return {"prompt": prompts, "completion": batch["completion"], "images": images}
+
+    def picture(image):
+        return load_image(str(Path(data, image))) if isinstance(image, str) else image
+
+    return splits.select_columns(columns).with_transform(prepare)
+
+
+def evenly(items: list, most: int) -> list:
+    count = min(most, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+
+
+def with_placeholders(prompt: list[dict], count: int) -> list[dict]:
+    *earlier, user = prompt
+    texts = [part for part in user["content"] if part["type"] == "text"]
+    return [*earlier, {"role": "user", "content": [{"type": "image"} for _ in range(count)] + texts}]

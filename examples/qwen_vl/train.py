@@ -1,0 +1,98 @@
+"""Fine-tune Qwen2.5-VL with LoRA on a release. The defaults are OpenSurgery's recipe.
+
+    python train.py --data RELEASE --output_dir adapter
+
+Every option of TRL's SFTConfig is a flag too, such as --learning_rate 1e-4.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from peft import LoraConfig
+from rows import load_rows
+from transformers import AutoModelForImageTextToText, AutoProcessor, BitsAndBytesConfig, HfArgumentParser, set_seed
+from transformers.trainer_utils import get_last_checkpoint
+from trl import SFTConfig, SFTTrainer
+
+# The language model's layers. The vision tower, which has some of the same names, stays frozen.
+LORA_TARGETS = r".*(language_model|text_model).*\.(q|k|v|o|gate|up|down)_proj"
+
+
+@dataclass
+class Options:
+    data: str = field(metadata={"help": "A windows release, here or on the Hub, or an export in the trl format."})
+    model: str = "Qwen/Qwen2.5-VL-7B-Instruct"
+    lora_rank: int = 32
+    max_pixels: int = field(default=576 * 28 * 28, metadata={"help": "Of one frame."})
+    images: int = field(default=5, metadata={"help": "The most frames per record."})
+    qlora: bool = field(default=False, metadata={"help": "Hold the base model in 4 bits. Needs bitsandbytes."})
+    resume: bool = field(default=False, metadata={"help": "Go on from the last checkpoint, if there is one."})
+
+
+def parse(arguments: list[str] | None) -> tuple[Options, SFTConfig]:
+    parser = HfArgumentParser((Options, SFTConfig))
+    parser.set_defaults(
+        output_dir="adapter",
+        num_train_epochs=3,
+        per_device_train_batch_size=1,
+        per_device_eval_batch_size=1,
+        gradient_accumulation_steps=16,
+        learning_rate=2e-5,
+        max_length=None,  # TRL's 1,024 would cut into the frames, or cut off the answer
+        completion_only_loss=True,
+        eval_strategy="epoch",
+        save_steps=50,
+        save_total_limit=2,
+        bf16=torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False),
+    )
+    return parser.parse_args_into_dataclasses(arguments)
+
+
+def load_processor(options: Options):
+    processor = AutoProcessor.from_pretrained(options.model)
+    if hasattr(processor.image_processor, "merge_size"):
+        processor.image_processor.size["longest_edge"] = options.max_pixels  # an area, to Qwen's processors
+    elif hasattr(processor.image_processor, "do_image_splitting"):
+        processor.image_processor.do_image_splitting = False  # or SmolVLM makes up to 17 tiles of each frame
+    return processor
+
+
+def load_model(options: Options, dtype: torch.dtype):
+    four_bits = options.qlora and BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype, bnb_4bit_quant_storage=dtype
+    )
+    extra = {"quantization_config": four_bits} if four_bits else {}
+    return AutoModelForImageTextToText.from_pretrained(options.model, dtype=dtype, **extra)
+
+
+def main(arguments: list[str] | None = None) -> SFTTrainer:
+    options, config = parse(arguments)
+    out = Path(config.output_dir)
+    checkpoint = config.resume_from_checkpoint or (get_last_checkpoint(out) if out.is_dir() else None)
+    if (checkpoint or (out / "adapter_config.json").exists()) and not (options.resume or config.resume_from_checkpoint):
+        raise SystemExit(f"{out} holds an earlier run. Add --resume, or give another --output_dir.")
+    rows = load_rows(options.data, options.images)
+    if "validation" not in rows:
+        config.eval_strategy = "no"
+    set_seed(config.seed)
+    trainer = SFTTrainer(
+        model=load_model(options, torch.bfloat16 if config.bf16 else torch.float32),
+        args=config,
+        train_dataset=rows["train"],
+        eval_dataset=rows.get("validation"),
+        processing_class=load_processor(options),
+        peft_config=LoraConfig(
+            task_type="CAUSAL_LM", r=options.lora_rank, lora_alpha=2 * options.lora_rank, target_modules=LORA_TARGETS
+        ),
+    )
+    trainer.train(resume_from_checkpoint=checkpoint)
+    trainer.save_model()
+    if trainer.is_world_process_zero():
+        (out / "prompt.json").write_text(json.dumps(rows["train"][0]["prompt"], indent=1))  # for caption.py
+    return trainer
+
+
+if __name__ == "__main__":
+    main()
