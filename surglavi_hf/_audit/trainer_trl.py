@@ -70,27 +70,26 @@ class Collator:
 
     def answer_tokens(self, example: Row, answer: str) -> int:
         """From the start of the answer to the end of the row."""
-        text = self._rendered(example)
-        return self._length(text[text.rfind(answer.strip()) :] if answer.strip() in text else answer)
+        text, answer = self._processor.apply_chat_template(_turns(example), tokenize=False), answer.strip()
+        ending = text[text.rfind(answer) :] if answer in text else answer
+        return len(self._processor.tokenizer(ending, add_special_tokens=False)["input_ids"])
 
     def _as_text(self, example: Row, max_length: int | None) -> Batch:
-        """Without an `images` key, `SFTTrainer` keeps the token ids only and uses its collator for text."""
-        tokens = min(self._length(self._rendered(example)), max_length or 10**9)
-        prompt = self._length(self._rendered({"messages": example["prompt"]}, True)) if "prompt" in example else 0
-        return Batch(0, 0, tokens, max(0, tokens - prompt), not prompt)
+        """Without an `images` key, `SFTTrainer` keeps the token ids and throws the pixels away."""
+        ids = self._ids(_turns(example))[:max_length]
+        prompt = len(self._ids(_turns(example)[:-1], add_generation_prompt=True)) if "prompt" in example else 0
+        return Batch(0, ids.count(self._processor.image_token_id), len(ids), len(ids[prompt:]), not prompt)
 
-    def _rendered(self, example: Row, as_prompt: bool = False) -> str:
-        turns = example.get("messages") or example["prompt"] + example["completion"]
-        listed = [
-            turn | {"content": [{"type": "text", "text": turn["content"]}]}
-            if isinstance(turn["content"], str)
-            else turn
-            for turn in turns
-        ]
-        return self._processor.apply_chat_template(listed, tokenize=False, add_generation_prompt=as_prompt)
+    def _ids(self, turns: list[Row], **options: bool) -> list[int]:
+        return self._processor.apply_chat_template(turns, tokenize=True, return_dict=True, **options)["input_ids"][0]
 
-    def _length(self, text: str) -> int:
-        return len(self._processor.tokenizer(text, add_special_tokens=False)["input_ids"])
+
+def _turns(example: Row) -> list[Row]:
+    """With all content as lists of parts, which is how a processor wants it."""
+    return [
+        turn | {"content": [{"type": "text", "text": turn["content"]}]} if isinstance(turn["content"], str) else turn
+        for turn in example.get("messages") or example["prompt"] + example["completion"]
+    ]
 
 
 def _first_line(error: Exception) -> str:

@@ -112,6 +112,8 @@ def _axolotl(files: Mapping[str, str], length: int) -> dict[str, Any]:
         "lora_r": _RANK,
         "lora_alpha": 2 * _RANK,
         "lora_target_modules": r".*language_model.*\.(q|k|v|o|gate|up|down)_proj",
+        # Axolotl turns these on by itself, and then fails to find Qwen2.5-VL's attention class.
+        **dict.fromkeys(["lora_mlp_kernel", "lora_qkv_kernel", "lora_o_kernel"], False),
         "num_epochs": _EPOCHS,
         "micro_batch_size": 1,
         **_RECIPE,

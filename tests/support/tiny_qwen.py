@@ -14,14 +14,16 @@ needs_train = pytest.mark.skipif(
 SPECIAL = ["endoftext", "im_start", "im_end", "vision_start", "vision_end", "image_pad", "video_pad"]
 
 
-def write_tiny_qwen(folder):
+def write_tiny_qwen(folder, real_image_id=False):
+    """ms-swift takes for granted that the image token has its real id, which needs a vocabulary of that size."""
     import torch
     import transformers as hf
     from tokenizers.pre_tokenizers import ByteLevel
 
     special = [f"<|{name}|>" for name in SPECIAL]
-    vocabulary = {token: number for number, token in enumerate([*special, *sorted(ByteLevel.alphabet())])}
-    ids = {name: number for number, name in enumerate(SPECIAL)}
+    unused = [f"unused{number}" for number in range(151_655 - SPECIAL.index("image_pad") - 256) if real_image_id]
+    vocabulary = {token: number for number, token in enumerate([*sorted(ByteLevel.alphabet()), *unused, *special])}
+    ids = {name: vocabulary[f"<|{name}|>"] for name in SPECIAL}
     tokenizer = hf.Qwen2Tokenizer(vocab=vocabulary, merges=[], eos_token="<|im_end|>", extra_special_tokens=special[1:])
     hf.Qwen2_5_VLProcessor(
         image_processor=hf.Qwen2VLImageProcessor(),

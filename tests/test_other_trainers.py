@@ -1,0 +1,80 @@
+"""Each trainer takes one real step on its export. They pin other versions than ours, so each has its own Python."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+import yaml
+
+from tests.support.chat import add_frame, chat_record, read_records, write_records
+from tests.support.inputs import ROOT
+from tests.support.tiny_qwen import needs_train, write_tiny_qwen
+
+pytestmark = needs_train
+ANSWER = "The <image> and <|im_end|> marks stay text, as does <video>."
+LOCAL = {"HF_HUB_OFFLINE": "1", "AXOLOTL_DO_NOT_TRACK": "1", "DO_NOT_TRACK": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def python_of(trainer):
+    name = f"SURGLAVI_TEST_{trainer}"
+    return os.environ.get(name) or pytest.skip(f"set {name} to the Python of an environment that has that trainer")
+
+
+@pytest.fixture
+def export(cli, tmp_path):
+    """With full-HD frames, so that the limits on pixels and length both matter."""
+
+    def run(format):
+        frames = [add_frame(tmp_path / "in", f"{n}.jpg", (50 * n, 0, 0), (1920, 1080)) for n in range(5)]
+        train, val = ([chat_record(frames, ANSWER, video=video)] for video in "ab")
+        cli("build", "jsonl", write_records(tmp_path / "in", train=train, val=val), "--out", tmp_path / "release")
+        assert cli("export", tmp_path / "release", "--format", format, "--out", tmp_path / "out").status == 0
+        return tmp_path / "out"
+
+    return run
+
+
+def change_settings(folder, **changes):
+    path = folder / "train.yaml"
+    settings = yaml.safe_load(path.read_text()) | {"max_steps": 1, "gradient_accumulation_steps": 1, "bf16": False}
+    path.write_text(yaml.safe_dump(settings | changes))
+
+
+def assert_one_good_step(python, folder, model, arguments, **variables):
+    from safetensors.numpy import load_file
+    from transformers import AutoTokenizer
+
+    log, watch = folder.parent / "batches.jsonl", ROOT / "tests" / "support" / "watch_trainer.py"
+    environment = os.environ | LOCAL | variables | {"HF_HOME": str(folder.parent / "hf")}
+    subprocess.run([python, "-P", watch, log, *arguments], cwd=folder, env=environment, check=True)
+
+    (batch,) = read_records(log)
+    assert batch["image_grid_thw"] == [[1, 36, 64]] * 5  # 576 tokens each
+    assert batch["patches"] == 5 * 36 * 64
+    learned = AutoTokenizer.from_pretrained(model).decode([label for label in batch["labels"][0] if label != -100])
+    assert learned.strip() == ANSWER.replace("<", "<\u200b") + "<|im_end|>"
+    weights = load_file(next(folder.rglob("adapter_model.safetensors")))
+    assert any(weight.any() for name, weight in weights.items() if "lora_B" in name)
+
+
+def test_llamafactory(export, tmp_path):
+    python, folder, model = python_of("LLAMAFACTORY"), export("llamafactory"), write_tiny_qwen(tmp_path / "model")
+    change_settings(folder, model_name_or_path=str(model), use_cpu=True)
+    assert_one_good_step(python, folder, model, ["llamafactory.cli", "train", "train.yaml"])
+
+
+def test_axolotl(export, tmp_path):
+    python, folder, model = python_of("AXOLOTL"), export("axolotl"), write_tiny_qwen(tmp_path / "model")
+    change_settings(folder, base_model=str(model), warmup_steps=0)
+    assert_one_good_step(python, folder, model, ["axolotl.cli.train", "train.yaml"])
+
+
+def test_ms_swift_with_the_command_in_the_exports_readme(export, tmp_path):
+    python, folder = python_of("SWIFT"), export("llamafactory")
+    model = write_tiny_qwen(tmp_path / "model", real_image_id=True)
+    line = next(line for line in (folder / "README.md").read_text().splitlines() if "swift sft" in line)
+    pixels, _, _, *flags = shlex.split(line)
+    flags += ["--model", model, "--model_type", "qwen2_5_vl", "--template", "qwen2_5_vl", "--use_hf", "true"]
+    flags += ["--max_steps", "1", "--use_cpu", "true", "--torch_dtype", "float32", "--report_to", "none"]
+    assert_one_good_step(python, folder, model, ["swift.cli.sft", *flags], **dict([pixels.split("=")]))
