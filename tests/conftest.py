@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from dataclasses import dataclass
 
 import pytest
@@ -8,11 +9,15 @@ from hypothesis import settings
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["HF_HUB_DISABLE_XET"] = "1"
 os.environ["SVT_LOG"] = "1"
 
 import datasets
+import huggingface_hub
 
 from surglavi_hf._cli.main import main
+from tests.support.beta import small_database
+from tests.support.hub import TOKEN, running_hub
 from tests.support.inputs import add_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -74,3 +79,38 @@ def windows_release_source(clinic_source, tmp_path_factory):
 @pytest.fixture
 def windows_release(windows_release_source, tmp_path):
     return shutil.copytree(windows_release_source, tmp_path / "built")
+
+
+@pytest.fixture(scope="session")
+def beta_release_source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("beta")
+    assert main(["build", "beta", str(small_database(folder / "beta.db")), "--out", str(folder / "release")]) == 0
+    return folder / "release"
+
+
+@pytest.fixture
+def beta_release(beta_release_source, tmp_path):
+    return shutil.copytree(beta_release_source, tmp_path / "beta")
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The Hub's stand-in, with the client pointed at it and every other address refused."""
+
+    def loopback_only(host, *arguments, **options):
+        assert host == "127.0.0.1"
+        return resolve(host, *arguments, **options)
+
+    resolve = socket.getaddrinfo
+    with running_hub() as stand_in:
+        constants = huggingface_hub.constants
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, stand_in.url)
+        monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+        monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", stand_in.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", stand_in.url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
+        monkeypatch.setattr("surglavi_hf._hub.remote._FIRST_WAIT", 0)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield stand_in

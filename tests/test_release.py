@@ -7,7 +7,7 @@ from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 
 from surglavi_hf._release import parquet
-from surglavi_hf._release.card import REPO_PLACEHOLDER
+from surglavi_hf._release.card_file import REPO_PLACEHOLDER
 
 HOSTILE = "--- <script>alert(1)</script> | **b** [x](http://e.com) $\\frac$ {{ 7*7 }} ``` :smile:"
 

@@ -95,8 +95,8 @@ def beta(
     values = merge_settings(places.config, settings or BetaSettings())
     check_destination(places.out, *filter(None, [database, places.work]))
     with TemporaryDirectory() as scratch:  # the import has nothing to resume
-        files = {"videos": videos, "transcripts": transcripts, "exclude": exclude, "work": places.work or scratch}
-        return release(SurgLaViBetaBuilder(database, only_available=only_available, **files, **values), places)
+        values |= {"videos": videos, "only_available": only_available, "transcripts": transcripts, "exclude": exclude}
+        return release(SurgLaViBetaBuilder(database, work=places.work or scratch, **values), places)
 
 
 def release(builder: "ReleaseBuilder", places: Places) -> int:

@@ -89,8 +89,7 @@ def _needed_packets(
             container.seek(int(timeline.packet_ticks[wanted]), stream=stream)
             rest = packets(container, stream)
             first = next(rest, None)
-            landed = np.flatnonzero(timeline.packet_ticks[: wanted + 1] == first.pts) if first else []
-            if not first or not len(landed):
+            if not first or not len(landed := np.flatnonzero(timeline.packet_ticks[: wanted + 1] == first.pts)):
                 return
             numbered = enumerate(chain([first], rest), int(landed[0]))
         found = next((item for item in numbered if item[0] == wanted), None)

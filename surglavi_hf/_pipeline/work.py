@@ -16,7 +16,7 @@ from surglavi_hf._files import file_digest, file_signature, read_versioned, valu
 MARKER = "surglavi-work.json"
 FORMAT_VERSION = 1
 # Raise a stage's number when its results would change. Entries with the old one are then made again.
-_STAGE_VERSIONS = {"probe": 1, "speech": 1, "sentences": 1, "windows": 1, "frames": 1}
+STAGE_VERSIONS = {"probe": 1, "speech": 1, "sentences": 1, "windows": 1, "frames": 1}
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class WorkFolder:
             raise SurgLaViError(f"{path.name} cannot be read: {error.strerror}.") from error
 
     def entry(self, video_digest: str, stage: str, inputs: object) -> Path:
-        key = value_digest(_STAGE_VERSIONS[stage], inputs)[:16]
+        key = value_digest(STAGE_VERSIONS[stage], inputs)[:16]
         return self.root / "videos" / video_digest[:24] / f"{stage}-{key}.json"
 
     def cached(self, video_digest: str, stage: str, inputs: object, kind: type[T], compute: Callable[[], T]) -> T:

@@ -14,13 +14,11 @@ from jinja2.sandbox import SandboxedEnvironment
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import write_text
 from surglavi_hf._records import Reason
+from surglavi_hf._release.card_file import REPO_PLACEHOLDER, join_card
 from surglavi_hf._release.manifest import CARD, Manifest
 from surglavi_hf._release.plots import draw_plots
 from surglavi_hf._release.schema import COLUMNS, Config
 from surglavi_hf._release.statistics import compute_statistics
-
-REPO_PLACEHOLDER = "path/to/this/dataset"
-"""Stands for the dataset in the card's code. `push` puts the repository's id in its place."""
 
 _SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
 _TASKS = {"windows": ["image-text-to-text"], "hierarchy": ["video-text-to-text", "video-classification"]}
@@ -62,10 +60,6 @@ def write_card(release: Path, manifest: Manifest, configs: Sequence[Config], tem
         raise SurgLaViError(f"The card template in {templates} cannot be rendered: {error}") from error
     write_text(release / CARD, join_card(_card_data(manifest, configs), re.sub(r"\n{3,}", "\n\n", body)))
     return list(plots.values())
-
-
-def join_card(data: DatasetCardData, body: str) -> str:
-    return f"---\n{data.to_yaml(line_break=chr(10))}\n---\n\n{body.strip()}\n"
 
 
 def check_templates(templates: Path, kind: str) -> None:

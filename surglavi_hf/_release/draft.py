@@ -12,6 +12,8 @@ from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import split_digest
 
 Row = dict[str, Any]
+SideFiles = dict[str, Callable[[Path], None]]
+"""By path in the release: a function that writes the file."""
 
 
 @dataclass
@@ -22,8 +24,7 @@ class Draft:
     rows: Callable[[str, str], Iterator[Row]]
     """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
     failures: list[Failure] = field(default_factory=list)
-    side_files: dict[str, Callable[[Path], None]] = field(default_factory=dict)
-    """By path in the release: a function that writes the file."""
+    side_files: SideFiles = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         videos = self.manifest.videos

@@ -57,6 +57,24 @@ class VideoEntry(BaseModel):
     """Blacked out in every frame that is taken from this video."""
 
 
+class ScreenEntry(BaseModel):
+    """What the privacy screen found. Only counts: the flagged strings stay in the work folder."""
+
+    flags: dict[str, int]
+    """By kind."""
+    open_flags: int
+    """Those that were neither removed by the build nor cleared in review."""
+
+
+class ReviewEntry(BaseModel):
+    decided: int
+    edited: int
+    sample_size: int = 0
+    sample_accepted: int = 0
+    sample_interval: tuple[float, float] | None = None
+    """The 95% Wilson interval of the share accepted."""
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     made_with: str = f"surglavi-hf {VERSION}"
@@ -71,6 +89,8 @@ class Manifest(BaseModel):
     sentences_removed: dict[str, int] = {}
     counts: dict[str, int] = {}
     """Further tallies, such as failed videos."""
+    screen: ScreenEntry | None = None
+    review: ReviewEntry | None = None
     split_digest: str = ""
     videos: list[VideoEntry]
     configs: dict[str, ConfigEntry] = {}

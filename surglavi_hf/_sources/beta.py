@@ -127,7 +127,7 @@ def _read_clips(rows: Iterator[tuple[Any, ...]], videos: dict[Any, BetaVideo], p
         if caption_id is None or caption_id == previous_id:
             raise SurgLaViError(f"{path}: the caption_id {caption_id} is missing or repeated.")
         previous_id = caption_id
-        start, end, level = _number(start), _number(end), _LEVEL_IDS.get(_number(level_id))  # type: ignore[arg-type]
+        start, end, level = _number(start), _number(end), _LEVEL_IDS.get(int(_number(level_id) or 0))
         if video_id not in videos or level is None or start is None or end is None:
             skipped["rows_without_video_level_or_times"] += 1
             continue

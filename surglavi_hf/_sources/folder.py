@@ -17,7 +17,7 @@ from surglavi_hf._text.transcripts import SUFFIXES
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv"}
 _UNREAD_SUFFIXES = {".doc", ".odt", ".pages", ".pdf", ".rtf", ".xlsx"}
 _MISSAVED_SHEETS = {"videos.xlsx", "videos.xls", "videos.ods", "videos.tsv", "videos.csv.txt", "videos.csv.csv"}
-_OWN_FOLDER_MARKERS = ("surglavi.json", "surglavi-work.json")
+_OWN_FOLDER_MARKERS = ("surglavi.json", "surglavi-work.json", "surglavi-small.json")
 
 
 @dataclass

@@ -62,10 +62,15 @@ class _WordList:
         return float(word.startswith(self.stems) or (len(word) > 6 and word.endswith(self.endings)))
 
 
+def is_address(sentence: str) -> bool:
+    """Whether it is a greeting, thanks or the like."""
+    return bool(_ADDRESS.search(" ".join(words_of(sentence))))
+
+
 def is_visual(sentence: str, glossary: Collection[str] = ()) -> bool:
     words = words_of(sentence)
     text = " ".join(words)
-    if _ADDRESS.search(text):
+    if is_address(sentence):
         return False
     pointing = bool(_POINTING.search(text))
     if (

@@ -1,0 +1,65 @@
+"""The files that a push sends: the release, less what it keeps at home, with a card and manifest to match."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import DatasetCardData
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import file_digest
+from surglavi_hf._release.card_file import REPO_PLACEHOLDER, join_card, read_card
+from surglavi_hf._release.manifest import CARD, MANIFEST, FileEntry
+from surglavi_hf._release.reader import Release
+
+_ONLY_FOR = re.compile(r" ?<!-- config: (\w+) -->")
+
+
+@dataclass(frozen=True)
+class Payload:
+    source: Path | bytes
+    size: int
+    sha256: str
+
+    @classmethod
+    def of_text(cls, text: str) -> "Payload":
+        content = text.encode()
+        return cls(content, len(content), hashlib.sha256(content).hexdigest())
+
+    def git_blob_id(self) -> str:
+        """What the Hub reports for a file that it keeps in git itself."""
+        content = self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def make_bundle(
+    release: Release, repo_id: str, include: Collection[str], side_files: Mapping[str, Path]
+) -> dict[str, Payload]:
+    manifest = release.manifest.model_copy(deep=True)
+    if unknown := set(include) - set(manifest.configs):
+        raise SurgLaViError(f"The release has no config {min(unknown)!r}, only {', '.join(manifest.configs)}.")
+    for name in [name for name, config in manifest.configs.items() if config.on_request and name not in include]:
+        for part in manifest.configs.pop(name).splits.values():
+            for file in part.files:
+                del manifest.files[file]
+    sources = {name: release.path / name for name in manifest.files} | dict(side_files)
+    manifest.files |= {n: FileEntry(sha256=file_digest(p), bytes=p.stat().st_size) for n, p in side_files.items()}
+    card = Payload.of_text(_card(release.path, repo_id, manifest.configs, side_files))
+    manifest.card_sha256 = card.sha256
+    files = {name: Payload(sources[name], entry.bytes, entry.sha256) for name, entry in manifest.files.items()}
+    return files | {CARD: card, MANIFEST: Payload.of_text(manifest.to_json())}
+
+
+def _card(release: Path, repo_id: str, sent: Collection[str], side_files: Collection[str]) -> str:
+    """The card as it stands, with the user's edits, listing only what is sent."""
+    data, body = read_card(release)
+    for key in ("configs", "dataset_info"):
+        data[key] = [entry for entry in data[key] if entry["config_name"] in sent]
+    lines = (line for line in body.split("\n") if not (match := _ONLY_FOR.search(line)) or match[1] in sent)
+    body = _ONLY_FOR.sub("", "\n".join(lines)).replace(REPO_PLACEHOLDER, repo_id)
+    if folders := sorted({"/".join(name.split("/")[:2]) for name in side_files}):
+        listed = ", ".join(f"`{folder}`" for folder in folders)
+        body += f"\n## Exports\n\nThe same rows for other trainers: {listed}. Unpack the tar files where they lie.\n"
+    return join_card(DatasetCardData(**data), body)

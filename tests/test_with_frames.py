@@ -1,0 +1,152 @@
+import re
+import runpy
+import sys
+
+import datasets
+import numpy as np
+import pytest
+
+from surglavi_hf import SurgLaViError, with_frames
+from surglavi_hf._release.card_file import REPO_PLACEHOLDER
+from tests.support import stamped
+from tests.support.beta import youtube_id
+from tests.support.hub import QuietHandler, serving
+from tests.support.inputs import ROOT, add_video
+
+
+@pytest.fixture(autouse=True)
+def own_timeline_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+
+
+@pytest.fixture(scope="module")
+def videos(tmp_path_factory):
+    """Videos 0 to 2 of the small database, in three layouts."""
+    folder = tmp_path_factory.mktemp("videos")
+    for name in ["video_0/video_0.mp4", f"Some title-{youtube_id(1)}.mkv", f"Another [{youtube_id(2)}].mp4"]:
+        add_video(folder, name, 30, cues=None, rate=25)
+    return folder
+
+
+def clips(*spans, video="video_0"):
+    return datasets.Dataset.from_list([{"video": video, "t_start": float(a), "t_end": float(b)} for a, b in spans])
+
+
+def assert_right(row):
+    assert [stamped.read_stamp(np.asarray(frame)) for frame in row["frames"]] == [
+        round(1000 * float(t)) // 40 * 40 for t in row["frame_times"]
+    ]
+
+
+def test_rows_gain_the_frames_of_their_clip(beta_release, videos, load, caplog):
+    fine = load(beta_release, split="train+validation")
+    rows = with_frames(fine, videos, num_frames=4, size=64, missing="skip")
+
+    assert "has 3 of 10 videos, for 12 of 40 rows" in caplog.text
+    assert set(rows["video"]) == {"video_0", "video_1", "video_2"}
+    assert (rows[3]["frames"].shape, rows[3]["frames"].dtype) == ((4, 64, 64, 3), np.uint8)
+    assert rows[3]["frame_times"] == [21.125, 23.375, 25.625, 27.875]
+    for row in rows:
+        assert_right(row)
+    with pytest.raises(SurgLaViError, match="'video_9' is not in"):
+        with_frames(fine.filter(lambda row: row["video"] == "video_9"), videos)[0]
+
+
+def test_streams_and_dicts_work_alike(beta_release, videos, load):
+    streams = with_frames(load(beta_release, "coarse", streaming=True), videos, 2, None, missing="skip")
+    rows = [row for stream in streams.values() for row in stream]
+    assert [np.shape(row["frames"]) for row in rows] == [(2, 72, 96, 3)] * 3
+    assert_right(rows[0])
+
+
+@pytest.mark.parametrize(
+    "name", ["open_gop.mp4", "vfr.mkv", "edit_list.mp4", "hevc_10bit.mp4", "start_offset.ts", "rotate_90.mp4"]
+)
+def test_seeking_gives_the_frame_that_reading_through_gives(name, tmp_path):
+    truth = stamped.write(tmp_path / name, **stamped.CASES[name])
+    spans = [(start / 4, start / 4 + 0.3) for start in range(16, 41)]
+    for row in with_frames(clips(*spans, video=name.split(".")[0]), tmp_path, 2, 96):
+        assert [stamped.read_stamp(frame) for frame in row["frames"]] == [
+            stamped.expected_stamp(truth, t) for t in row["frame_times"]
+        ]
+
+
+def test_random_frames_stay_in_their_bins_and_differ_between_workers(videos):
+    torch = pytest.importorskip("torch")
+    rows = with_frames(clips(*[(10, 18)] * 4), videos, 4, 48, random=True)
+    drawn = list(torch.utils.data.DataLoader(rows, batch_size=None, num_workers=2, multiprocessing_context="fork"))
+    assert len({tuple(row["frame_times"]) for row in drawn}) == 4
+    for row in drawn:
+        assert [(time - 10) // 2 for time in row["frame_times"]] == [0, 1, 2, 3]
+        assert_right(row)
+    seeded = with_frames(clips((10, 18)), videos, 4, 48, random=True, seed=1)
+    assert seeded[0]["frame_times"] == seeded[0]["frame_times"]
+
+
+def test_a_clip_past_the_end_is_an_error_and_not_a_stale_frame(videos):
+    rows = with_frames(clips((28, 30.5), (25, 40)), videos, 2, 48, crop=True)
+    assert rows[0]["frame_times"] == [28.5, 29.5]
+    with pytest.raises(SurgLaViError, match=r"video_0\.mp4 ends at 0:30"):
+        rows[1]
+
+
+def test_videos_are_found_by_their_id_in_the_sheet_also_after_shrinking(clinic, cli, tmp_path):
+    truth = stamped.write(clinic / "vfr.avi.mkv", **stamped.CASES["vfr.mkv"])
+    (clinic / "broken.mp4").touch()
+    run = cli("shrink", clinic, "--out", tmp_path / "small", "--size", 144)
+    assert run.status == 1
+    assert "broken.mp4 is empty" in run.err
+
+    assert with_frames(clips((0, 30), video="a"), tmp_path / "small", 1, None)[0]["frames"].shape == (1, 72, 96, 3)
+    (row,) = with_frames(clips((0, 12), video="vfr.avi"), tmp_path / "small", 50, None)
+    assert [stamped.read_stamp(frame) for frame in row["frames"]] == [
+        stamped.expected_stamp(truth, t) for t in row["frame_times"]
+    ]
+    assert max(map(stamped.colour_error, row["frames"])) < 12
+
+
+def test_the_cards_code_and_the_example_run(beta_release, videos, capsys, monkeypatch, tmp_path):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (beta_release / "README.md").read_text(), re.DOTALL))
+    exec(code.replace(REPO_PLACEHOLDER, str(beta_release)).replace("videos/", str(videos)), {})
+    assert "(16, 224, 224, 3)" in capsys.readouterr().out
+
+    monkeypatch.setattr(sys, "argv", ["", str(beta_release), str(videos), "--epochs", "8", "--workers", "0"])
+    runpy.run_path(str(ROOT / "examples/contrastive_loop.py"), run_name="__main__")
+    losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    assert len(losses) == 8
+    assert losses[-1] < losses[0]
+
+
+def test_fetch_downloads_what_is_needed_resumes_and_reports_the_rest(beta_release, videos, cli, tmp_path):
+    pytest.importorskip("yt_dlp")
+    content, requests = (videos / "video_0/video_0.mp4").read_bytes(), []
+
+    class Mirror(QuietHandler):
+        def do_GET(self):
+            number = int(self.path[-6:-4])
+            requests.append((number, self.headers.get("Range")))
+            if number == 9 or (number == 8 and self.headers.get("Cookie") != "login=yes"):
+                return self.reply(404 if number == 9 else 403)
+            return self.reply_with_range(b"no video" * 99 if number == 7 else content, Content_Type="video/mp4")
+
+    out = tmp_path / "out"
+    (out / ".partial").mkdir(parents=True)
+    (out / "video_0.mp4").write_bytes(content)
+    (out / f".partial/{youtube_id(1)}.mp4.part").write_bytes(content[:5000])
+    cookies = "# Netscape HTTP Cookie File\n127.0.0.1\tFALSE\t/\tFALSE\t0\tlogin\tyes\n"
+    (tmp_path / "cookies.txt").write_text(cookies)
+    with serving(Mirror) as address:
+        arguments = ["fetch", beta_release, "--out", out, "--url", address + "/{id}.mp4"]
+        first = cli(*arguments)
+        assert (1, "bytes=5000-") in requests
+        assert 0 not in dict(requests)
+        requests.clear()
+        second = cli(*arguments, "--cookies", tmp_path / "cookies.txt")
+
+    assert (first.status, second.status, set(dict(requests))) == (1, 1, {7, 8, 9})
+    assert "has 7 of the 10 videos, for 42 of 60 rows" in first.err
+    assert "has 8 of the 10 videos" in second.err
+    assert (out / f"{youtube_id(1)}.mp4").read_bytes() == content
+    assert (tmp_path / "cookies.txt").read_text() == cookies
