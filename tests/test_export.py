@@ -215,3 +215,11 @@ def test_a_hierarchy_with_stored_frames_needs_no_videos(export, hierarchy, tmp_p
     records = read_chat_folder(export(hierarchy, "llamafactory"))
     found = [("fine", r.video, r.answer, r.span.start / 1000, r.images[0].read_bytes()) for r in records]
     assert sorted(found) == sorted(clip for clip in stored.values() if clip[0] == "fine")
+
+
+def test_a_release_on_the_hub_exports_like_the_local_one(export, cli, hub, windows_release):
+    assert cli("push", windows_release, "lab/ortho", "--tag", "v1").status == 0
+    local = contents(export(windows_release, "llamafactory"))
+    export(windows_release, "trl")
+    assert contents(export("lab/ortho", "llamafactory", "--revision", "v1")) == local
+    assert "--revision" in export(windows_release, "trl", "--revision", "v1", status=2)

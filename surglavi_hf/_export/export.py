@@ -16,6 +16,7 @@ from surglavi_hf._export.records import SHAPES, Record
 from surglavi_hf._export.samples import Samples
 from surglavi_hf._files import write_text
 from surglavi_hf._release.reader import Release
+from surglavi_hf._release.splits import TRAIN
 from surglavi_hf._reporter import Reporter
 
 _MOST_FAILURES_NAMED = 5
@@ -80,6 +81,8 @@ def export_release(
         reporter.warn(
             _listed(f"{missing:,} of {samples.total:,} rows lack frames or text, and are left out.", failures)
         )
+    if TRAIN not in files:
+        reporter.warn("The export has no training records.")
     return ExportResult({split: rows[split] for split in files}, len(frames), length_limit(longest), failures)
 
 
@@ -105,5 +108,5 @@ def _write_records(records: Iterator[Record], path: Path) -> None:
 def _listed(summary: str, causes: list[str]) -> str:
     more = len(causes) - _MOST_FAILURES_NAMED
     return "\n".join(
-        [summary, *causes[:_MOST_FAILURES_NAMED], *[f"The like holds for {more:,} more videos."] * (more > 0)]
+        [summary, *causes[:_MOST_FAILURES_NAMED], *[f"Further videos with missing rows: {more:,}."] * (more > 0)]
     )

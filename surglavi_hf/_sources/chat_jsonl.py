@@ -160,7 +160,7 @@ def _parts(content: Any, where: str) -> tuple[str, list[Any]]:
         elif kind == "text" and isinstance(part.get("text"), str):
             texts.append(part["text"])
         else:
-            raise SurgLaViError(f"{where}: a turn holds something that is neither text nor an image.")
+            raise SurgLaViError(f"{where}: a turn holds something that is neither text nor an image: {part!r:.80}.")
     return "\n".join(texts), pictures
 
 
