@@ -26,11 +26,10 @@ def fit_coop(
 ) -> tuple[Callable[[Tensor], Tensor], dict[str, Any]]:
     """It stops when the validation loss no longer falls, and keeps the best context."""
     torch.manual_seed(seed)
-    tokens = encoder.tokenize(["a " * _CONTEXT + prompt for prompt in prompts])
+    tokens = encoder.tokenize(["a " * (1 + _CONTEXT) + prompt for prompt in prompts])
     ids = tokens["input_ids"]
-    start = int(ids[0, 0] != ids[0, 1])  # after the start token, if this tokenizer has one
-    places = slice(start, start + _CONTEXT)
-    if ids.shape[1] <= places.stop or (ids[:, places] != ids[0, start]).any():
+    places = slice(1, 1 + _CONTEXT)  # not the first, which is a start token for some tokenizers
+    if ids.shape[1] <= places.stop or (ids[:, places] != ids[0, places]).any():
         raise SurgLaViError("This model's tokenizer leaves no room for CoOp's context.")
     context = encoder.token_table.weight[ids[0, places]].clone().requires_grad_()
 

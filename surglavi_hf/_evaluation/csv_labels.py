@@ -1,5 +1,6 @@
 """A lab's own labels, as a table: by span of time, by moment, or by image file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -87,6 +88,8 @@ def _frames(row: Row, form: set[str], where: str) -> tuple[str, Iterable[int]]:
 
 
 def _milliseconds(text: str, where: str) -> int:
+    if re.fullmatch(r"[1-9]\d?,\d{3}", text):
+        raise SurgLaViError(f"{where}: {text} could be seconds or thousands of them. Write it without the comma.")
     seconds = parse_seconds(text, where)
     if not 0 <= seconds <= MAX_HOURS * 3600:
         raise SurgLaViError(f"{where}: {text} is not within the first {MAX_HOURS} hours. Times are in seconds.")

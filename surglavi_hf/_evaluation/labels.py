@@ -1,6 +1,7 @@
 """Labels and predictions, in one form for all benchmarks."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +19,8 @@ Indices = NDArray[np.int64]
 
 def name_key(name: str) -> str:
     """The same for Clipping_Cutting and ClippingCutting, and for video07 and Video 7."""
-    return re.sub(r"[\W_]+", "", re.sub(r"\d+", lambda digits: f"{digits[0].lstrip('0') or 0}ǁ", name.casefold()))
+    runs = re.findall(r"(\d+)|([^\W\d_]+)", unicodedata.normalize("NFKC", name).casefold())
+    return "".join(letters or f"<{digits.lstrip('0')}>" for digits, letters in runs) or name
 
 
 @dataclass(frozen=True)

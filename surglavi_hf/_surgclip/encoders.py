@@ -58,7 +58,7 @@ class Encoder:
         # SigLIP reads its last position, so it must be padded as in training. SigLIP 2 knows only lower case.
         length = self.model.config.text_config.max_position_embeddings
         options = {"padding": "max_length", "truncation": True, "max_length": length, "return_tensors": "pt"}
-        tokens = self.processor.tokenizer([text.lower() for text in texts], **options)
+        tokens = self.processor.tokenizer([text.lower() for text in texts], padding_side="right", **options)
         names = ("input_ids", "attention_mask") if self.model.config.model_type == "clip" else ("input_ids",)
         return {name: tokens[name] for name in names}
 

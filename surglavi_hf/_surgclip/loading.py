@@ -45,7 +45,7 @@ def load_model(source: str, kinds: tuple[str, ...] = ("surgclip",)) -> tuple[Any
 
 
 def from_image_and_text_models(vision: str, text: str, **options: Any) -> tuple[SurgCLIPModel, SurgCLIPProcessor]:
-    """The temporal layers start out silent, so that at first a still clip gives the ViT's own tokens."""
+    """The temporal layers start out silent, so that at first a single frame gives the ViT's own tokens."""
     vit = _weights(ViTModel, vision, ("vit",), add_pooling_layer=False)
     bert = _weights(BertModel, text, ("bert",), add_pooling_layer=False)
     if not vit.config.qkv_bias or vit.config.hidden_act != "gelu":
@@ -64,7 +64,8 @@ def from_image_and_text_models(vision: str, text: str, **options: Any) -> tuple[
 def _copy_vit(vit: ViTModel, encoder: Any) -> None:
     encoder.cls_token.copy_(vit.embeddings.cls_token)
     encoder.pos_embed.copy_(vit.embeddings.position_embeddings)
-    encoder.time_embed.zero_()
+    # Times start about as strong as places. From zeros, a clip and its reverse look alike, and stay so for long.
+    encoder.time_embed.normal_(std=float(encoder.pos_embed.abs().median()))
     pairs = [(encoder.patch_embed, vit.embeddings.patch_embeddings.projection), (encoder.norm, vit.layernorm)]
     for block, layer in zip(encoder.blocks, vit.layers, strict=True):
         parts = layer.attention.q_proj, layer.attention.k_proj, layer.attention.v_proj

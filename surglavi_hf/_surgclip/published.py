@@ -38,7 +38,7 @@ def load_published(path: Path, config: SurgCLIPConfig | None = None) -> SurgCLIP
     """Every tensor must be there and have its shape. No code in the file is run."""
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, IndexError, KeyError) as error:
+    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, ValueError, LookupError) as error:
         raise SurgLaViError(f"{path} is damaged, or holds more than tensors, so it is not loaded.") from error
     if not isinstance(saved, dict) or not all(isinstance(value, torch.Tensor) for value in saved.values()):
         raise SurgLaViError(f"{path} is not a flat dictionary of tensors, as {_FILE} is.")
