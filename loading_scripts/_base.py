@@ -17,6 +17,7 @@ from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
 from surglavi_hf._release.folder import check_destination
 from surglavi_hf._release.manifest import Manifest
+from surglavi_hf._release.review_folder import Review, read_review, review_folder_of, save_flags
 from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._release.write import require_rows, write_release
@@ -51,6 +52,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
             raise SurgLaViError(f"There is no config {config_name!r}. Choose from {', '.join(names)}.")
         self._config = configs[names.index(config_name or names[0])]
         self._source, self._work, self._reporter = source, work, Reporter()
+        self._review_folder: Path | None = None
         super().__init__(
             cache_dir=str(work.root / "builder"),
             dataset_name=self._KIND,
@@ -61,16 +63,23 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
     def write_release(self, out: StrPath, *, templates: StrPath | None = None) -> BuildResult:
         """Write all configs, the manifest and the card to the folder `out`, in place of any release there.
 
-        `templates` is a folder of Jinja files that replace the card's own.
+        `templates` is a folder of Jinja files that replace the card's own. Decisions made in `surglavi-hf review`
+        on `out` are applied.
         """
         out, templates = Path(out), Path(templates) if templates else None
         if templates:
             check_templates(templates, self._KIND)
         if previous := check_destination(out, self._source, self._work.root):
             self._follow(previous)
+        self._review_folder = review_folder_of(out)
+        self.__dict__.pop("_draft", None)  # the reviewer may have decided more since it was made
         manifest = write_release(self._draft, out, self._reporter, templates)
+        save_flags(self._review_folder, self._draft.flags)
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
         return BuildResult(out, rows, manifest.dropped, [failure.message for failure in self._draft.failures])
+
+    def _review(self) -> Review:
+        return read_review(self._review_folder) if self._review_folder else Review()
 
     def _make_draft(self) -> Draft:
         raise NotImplementedError

@@ -49,4 +49,4 @@ class SurgLaViBetaBuilder(ReleaseBuilder):
         super().__init__(config_name, hierarchy_configs(), database, folder, inputs)
 
     def _make_draft(self) -> Draft:
-        return draft_beta(self._files, self._settings, self._reporter)
+        return draft_beta(self._files, self._settings, self._review(), self._reporter)

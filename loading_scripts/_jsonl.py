@@ -35,7 +35,9 @@ class JsonlBuilder(ReleaseBuilder):
         super().__init__(config_name, CONFIGS, Path(folder), cache, inputs)
 
     def _make_draft(self) -> Draft:
-        return draft_imported(self._records, self._settings, self._keep_split, self._work, self._reporter)
+        return draft_imported(
+            self._records, self._settings, self._keep_split, self._review(), self._work, self._reporter
+        )
 
     def _follow(self, previous: Manifest) -> None:
         if not previous.settings.get("keep_split"):  # a kept split may be what this build is to repair

@@ -1,7 +1,6 @@
 from typing import Any
 
-from surglavi_hf._pipeline.windows import draft_windows
-from surglavi_hf._release.schema import windows_configs
+from surglavi_hf._pipeline.windows import WindowsBuild
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf.loading_scripts._base import StrPath
 from surglavi_hf.loading_scripts._videos import VideoBuilder
@@ -20,9 +19,9 @@ class WindowsBuilder(VideoBuilder):
     folder. `settings` are the flags of `surglavi-hf build windows`, with underscores.
     """
 
-    _KIND = "windows"
+    _KIND, _BUILD, _SETTINGS = "windows", WindowsBuild, WindowsSettings
 
     def __init__(
         self, videos: StrPath, *, config_name: str | None = None, work: StrPath | None = None, **settings: Any
     ) -> None:
-        super().__init__(videos, config_name, work, settings, WindowsSettings, windows_configs, draft_windows)
+        super().__init__(videos, config_name, work, settings)

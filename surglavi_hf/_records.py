@@ -1,7 +1,7 @@
 """What the stages hand to each other. Times are integer milliseconds on the video's clock."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
@@ -29,6 +29,8 @@ class Reason(StrEnum):
     BAD_TIMES = "bad_times"
     DURATION = "duration"
     REPEAT = "repeat"
+    PRIVACY = "privacy"
+    REVIEWER = "rejected_in_review"
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -86,6 +88,10 @@ class Window:
     source: TextSource
     speech_share: float
     reason: Reason | None = None
+    made_as: Span | None = None
+    """Its span before a reviewer shifted it, from which its id comes."""
+    accepted: bool = False
+    """By a reviewer, whose word outranks the filters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +113,27 @@ class Clip:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """What a reviewer wants for one row."""
+
+    verdict: Literal["accepted", "rejected"] | None = None
+    caption: str | None = None
+    span: Span | None = None
+    seen: str | None = None
+    """Digest of the text that the build had made when the reviewer decided."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What videos.csv, the privacy screen and the reviewer ask of one video."""
+
+    masks: tuple[Box, ...] = ()
+    replacements: dict[str, str] = field(default_factory=dict)
+    blocked: tuple[Span, ...] = ()
+    decisions: dict[str, Decision] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Video:
     """One of the user's videos. Of its fields, `path`, `transcript` and `group` never reach a release."""
 
@@ -118,6 +145,9 @@ class Video:
     procedure: str | None = None
     specialty: str | None = None
     subject: str | None = None
+    columns: dict[str, str | None] = field(default_factory=dict)
+    """The further columns of videos.csv that the user chose to publish."""
+    edits: Edits = field(default_factory=Edits)
 
 
 @dataclass(frozen=True)

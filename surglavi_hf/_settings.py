@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -77,6 +78,57 @@ class VideoSettings(ReleaseSettings):
     """A term for the recogniser to expect. May be repeated."""
     keep_columns: tuple[str, ...] = ()
     """A further column of videos.csv to publish. May be repeated."""
+    max_size: Annotated[int, Field(ge=16)] | None = None
+    """Longest side of a frame in pixels. By default frames keep their size."""
+    jpeg_quality: Annotated[int, Field(ge=1, le=100)] = 90
+    """JPEG quality."""
+    clips: bool = False
+    """Add a `clips` config with each kept row as a silent MP4."""
+    clip_size: Annotated[int, Field(ge=16)] = 360
+    """Shorter side of those clips in pixels, at most."""
+    source_videos: bool = False
+    """Carry the videos themselves, sound included, without their container metadata."""
+    vision_model: str = "google/siglip-base-patch16-224"
+    """SigLIP model, by Hub id or folder, for the visual filter and the privacy screen."""
+    screen: bool = False
+    """Flag names, dates, numbers, faces, out-of-body views and burnt-in identifiers."""
+    flagged_text: Literal["flag", "replace"] = "flag"
+    """What the screen does with identifiers in text."""
+    flagged_frames: Literal["flag", "drop", "mask"] = "flag"
+    """What it does with frames: drop their rows, or mask a standing overlay and drop the rest."""
+
+    @model_validator(mode="after")
+    def _acts_only_on_a_screen(self) -> Self:
+        if not self.screen and (self.flagged_text, self.flagged_frames) != ("flag", "flag"):
+            raise ValueError("--flagged-text and --flagged-frames need --screen")
+        return self
+
+
+class HierarchySettings(VideoSettings):
+    levels: Annotated[tuple[Literal["fine", "mid", "coarse"], ...], Field(min_length=1)] = ("fine", "mid", "coarse")
+    """A level to release. May be repeated."""
+    segmentation: bool = True
+    """Group sentences into clips. Without it, each sentence is one fine clip."""
+    visual_filter: bool = True
+    """Keep only clips whose picture is surgical."""
+    text_filter: bool = True
+    """Keep only clips whose narration describes what is seen."""
+    text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.45
+    """Least score that the local text filter keeps."""
+    enrich: bool = True
+    """Have the language model, if there is one, rewrite captions and fill in the procedure."""
+    llm_model: str | None = None
+    """Name of the model on the server at --llm-url."""
+    llm_context: Annotated[int, Field(ge=2048)] = 8192
+    """Tokens that one request and its reply may take."""
+    embed_frames: Annotated[int, Field(ge=0, le=64)] = 0
+    """Add a `frames` config with this many frames of each kept clip."""
+
+    @model_validator(mode="after")
+    def _sentences_are_fine_clips(self) -> Self:
+        if not self.segmentation and "fine" not in self.levels:
+            raise ValueError("without segmentation there is only the fine level")
+        return self
 
 
 class WindowsSettings(VideoSettings):
@@ -88,16 +140,14 @@ class WindowsSettings(VideoSettings):
     """Frames per window. 1 gives the single-frame form."""
     shared_grid: bool = False
     """Take frames from a grid that overlapping windows share, in place of bin centres."""
-    max_size: Annotated[int, Field(ge=16)] | None = None
-    """Longest side of a frame in pixels. By default frames keep their size."""
-    jpeg_quality: Annotated[int, Field(ge=1, le=100)] = 90
-    """JPEG quality."""
     system_prompt: Prompt = "You watch surgical video closely and report only what it shows."
     """The system turn of each record. If empty, there is none."""
     user_prompt: Prompt = "Describe what is happening at this point of the operation."
     """The question that follows the frames."""
     filters: bool = True
     """Apply the quality filters."""
+    visual_filter: bool = False
+    """Also drop windows of which at most half the frames are surgical."""
     min_words: Annotated[int, Field(ge=0)] = 8
     """Drop windows with fewer words."""
     max_words: Annotated[int, Field(ge=1)] = 200
@@ -111,7 +161,7 @@ class WindowsSettings(VideoSettings):
 
 
 class RunOptions(BaseModel):
-    """How a build runs. None of it changes a row."""
+    """How a build runs. None of it enters the release."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -119,6 +169,21 @@ class RunOptions(BaseModel):
     """Videos worked on at once. By default one per core, and fewer for steps that load a model."""
     stall_timeout: Annotated[float, Field(gt=0)] = 900
     """Seconds without any progress after which a video is given up."""
+    ray: str | None = None
+    """Run on the Ray cluster at this address, or on a new one here with `local`."""
+
+
+class ServerOptions(RunOptions):
+    llm_url: Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")] | None = None
+    """An OpenAI-compatible server, such as http://localhost:8000/v1. It receives the narration and titles."""
+    llm_prompts: Path | None = None
+    """A folder of Jinja files that replace the prompts."""
+    llm_concurrency: Annotated[int, Field(ge=1, le=256)] = 8
+    """Requests in flight at once."""
+    llm_requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    """Space requests out to this rate."""
+    llm_budget: Annotated[int, Field(gt=0)] | None = None
+    """Stop before this run uses more tokens. A later run goes on from there."""
 
 
 S = TypeVar("S", bound=BaseModel)

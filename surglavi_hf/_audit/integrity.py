@@ -23,10 +23,10 @@ _LOCAL_PATH = rf"""(?:^|[\s"'(=`]|file://)(?:/(?:{_ROOTS})/[\w.-]+|[A-Za-z]:[\\/
 
 def check_integrity(release: Release) -> list[Finding]:
     """The data is read only if the files are right."""
-    return list(_files(release)) or [*_card(release), *_local_paths(release), *_one_split_each(release)]
+    return list(check_files(release)) or [*check_card(release), *check_local_paths(release), *_one_split_each(release)]
 
 
-def _files(release: Release) -> Iterator[Finding]:
+def check_files(release: Release) -> Iterator[Finding]:
     listed = {name for c in release.manifest.configs.values() for part in c.splits.values() for name in part.files}
     if unknown := listed - set(release.manifest.files):
         yield Finding("digests", f"{min(unknown)} has no digest in {MANIFEST}.")
@@ -38,7 +38,7 @@ def _files(release: Release) -> Iterator[Finding]:
             yield Finding("digests", f"{name} has changed since the release was built.")
 
 
-def _card(release: Release) -> Iterator[Finding]:
+def check_card(release: Release) -> Iterator[Finding]:
     try:
         data, _ = read_card(release.path)
         listed = {c["config_name"]: {f["split"]: f["path"] for f in c["data_files"]} for c in data["configs"]}
@@ -57,7 +57,7 @@ def _card(release: Release) -> Iterator[Finding]:
         for split, part in config.splits.items():
             try:
                 footers = [pq.read_metadata(path) for path in release.files(name, split)]
-            except pa.ArrowException as error:
+            except (OSError, pa.ArrowException) as error:
                 yield Finding("schema", f"A file of {name}/{split} is not Parquet: {error}")
                 continue
             if sum(footer.num_rows for footer in footers) != part.rows:
@@ -66,7 +66,7 @@ def _card(release: Release) -> Iterator[Finding]:
                 yield Finding("schema", f"The columns of {name}/{split} are not those that {CARD} declares.")
 
 
-def _local_paths(release: Release) -> Iterator[Finding]:
+def check_local_paths(release: Release) -> Iterator[Finding]:
     for name in (CARD, MANIFEST):
         path = release.path / name
         if path.is_file() and (match := re.search(_LOCAL_PATH, path.read_text("utf-8", "replace"))):

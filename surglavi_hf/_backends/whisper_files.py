@@ -8,8 +8,9 @@ from pathlib import Path
 import huggingface_hub
 from filelock import FileLock
 
+from surglavi_hf._backends.downloads import model_identity
 from surglavi_hf._errors import SurgLaViError, require_extra
-from surglavi_hf._files import file_signature, value_digest
+from surglavi_hf._files import value_digest
 
 _SMALL_FILES = ["*.json", "*.txt", "model.bin"]
 
@@ -20,14 +21,6 @@ class WhisperFiles:
     name: str
     """For the release: of a local model, only the last part of its path."""
     revision: str
-
-
-def model_identity(model: str) -> str:
-    """Changes when a local model's files do. A Hub model goes by name, so that a rebuild needs no network."""
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        return model
-    return value_digest([file_signature(path) for path in sorted(folder.iterdir()) if path.is_file()])
 
 
 def locate_whisper(model: str) -> WhisperFiles:

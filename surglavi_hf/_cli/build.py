@@ -1,21 +1,28 @@
 """`surglavi-hf build`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
+from pydantic import BaseModel
 
 from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
-from surglavi_hf._settings import BetaSettings, RunOptions, WindowsSettings
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._export.formats import ExportFormat
+from surglavi_hf._settings import BetaSettings, HierarchySettings, RunOptions, ServerOptions, WindowsSettings
 
 if TYPE_CHECKING:
     from surglavi_hf._release.manifest import Manifest
     from surglavi_hf.loading_scripts._base import ReleaseBuilder
+    from surglavi_hf.loading_scripts._videos import VideoBuilder
 
 app = App(name="build", help="Build a release.")
 _MOST_VIDEOS_LISTED = 40
+_SHARD_HELP = "I/N, with I from 0: fill the cache for one of N shares of the videos, and write no release."
+Shard = Annotated[str | None, Parameter(group="Running", help=_SHARD_HELP)]
 
 
 @Parameter(name="*")
@@ -42,8 +49,10 @@ def windows(
     /,
     *,
     places: Places,
+    export: tuple[ExportFormat, ...] = (),
     settings: Annotated[WindowsSettings | None, Parameter(name="*", group="Settings")] = None,
     running: Annotated[RunOptions | None, Parameter(name="*", group="Running")] = None,
+    shard: Shard = None,
 ) -> int:
     """Frames and narration in sliding windows, as chat records.
 
@@ -51,14 +60,65 @@ def windows(
     ----------
     videos
         A folder of videos and their transcripts, or one video.
+    export
+        Also export for this trainer, to OUT-FORMAT. May be repeated.
     """
     from surglavi_hf import WindowsBuilder
-    from surglavi_hf._cli.config_file import merge_settings
-    from surglavi_hf._release.folder import check_destination
+    from surglavi_hf._export.export import export_release
+    from surglavi_hf._export.folder import check_export_destination
+    from surglavi_hf._release.manifest import read_manifest
+    from surglavi_hf._release.reader import Release
 
-    values = merge_settings(places.config, settings or WindowsSettings(), running or RunOptions())
-    check_destination(places.out, videos, places.work_folder)
-    return release(WindowsBuilder(videos, work=places.work_folder, **values), places)
+    values = _checked(videos, places, settings or WindowsSettings(), running or RunOptions())
+    folders = {name: places.out.with_name(f"{places.out.name}-{name}") for name in export}
+    for folder in folders.values():
+        check_export_destination(folder, videos, places.work_folder)
+    builder = WindowsBuilder(videos, work=places.work_folder, **values)
+    if shard:
+        return _fill_cache(builder, places, shard)
+    status = release(builder, places)
+    for name, folder in folders.items():
+        try:
+            result = export_release(Release(places.out, read_manifest(places.out)), name, folder, ConsoleReporter())
+            status = 1 if result.failures else status
+            say(f"Exported to {folder}.")
+        except SurgLaViError as error:
+            show_error(str(error))
+            status = 1
+    return status
+
+
+@app.command
+def hierarchy(
+    videos: Path,
+    /,
+    *,
+    places: Places,
+    dry_run: Annotated[bool, Parameter(negative=())] = False,
+    settings: Annotated[HierarchySettings | None, Parameter(name="*", group="Settings")] = None,
+    running: Annotated[ServerOptions | None, Parameter(name="*", group="Running")] = None,
+    shard: Shard = None,
+) -> int:
+    """Clip-caption pairs at three levels, by the SurgLaVi method.
+
+    Parameters
+    ----------
+    videos
+        A folder of videos and their transcripts, or one video.
+    dry_run
+        Transcribe, then estimate a language model's requests and tokens. Nothing is sent.
+    """
+    from surglavi_hf import HierarchyBuilder
+
+    values = _checked(videos, places, settings or HierarchySettings(), running or ServerOptions())
+    builder = HierarchyBuilder(videos, work=places.work_folder, **values)
+    if not dry_run:
+        return _fill_cache(builder, places, shard) if shard else release(builder, places)
+    builder._reporter = ConsoleReporter()
+    cost = builder._estimate(values.get("llm_prompts"))
+    print(f"About {cost.requests:,} requests, {cost.input_tokens:,} tokens in and {cost.output_tokens:,} tokens out.")
+    say("That is if every clip is kept, no reply is cached, and none has to be asked for again.")
+    return 0
 
 
 @app.command
@@ -97,6 +157,28 @@ def beta(
     with TemporaryDirectory() as scratch:  # the import has nothing to resume
         values |= {"videos": videos, "only_available": only_available, "transcripts": transcripts, "exclude": exclude}
         return release(SurgLaViBetaBuilder(database, work=places.work or scratch, **values), places)
+
+
+def _checked(videos: Path, places: Places, *given: BaseModel) -> dict[str, Any]:
+    """The Builder's arguments, once it is clear that the release can go where it should."""
+    from surglavi_hf._cli.config_file import merge_settings
+    from surglavi_hf._release.folder import check_destination
+
+    values = merge_settings(places.config, *given)
+    check_destination(places.out, videos, places.work_folder)
+    return values
+
+
+def _fill_cache(builder: "VideoBuilder", places: Places, shard: str) -> int:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
+    if not match or int(match[1]) >= int(match[2]):
+        raise SurgLaViError(f"--shard {shard} is not I/N with I from 0 to N-1, such as 0/8.")
+    builder._reporter = ConsoleReporter()
+    failures = builder._fill_cache(places.out, int(match[1]), int(match[2]))
+    for failure in failures:
+        show_error(failure.message)
+    say(f"Shard {shard} is done. When all are, the same command without --shard writes the release.")
+    return 1 if failures else 0
 
 
 def release(builder: "ReleaseBuilder", places: Places) -> int:

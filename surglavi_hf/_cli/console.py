@@ -14,8 +14,12 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+def printable(text: str) -> str:
+    return _CONTROL.sub("?", text)
+
+
 def say(message: str, label: str = "", style: str = "") -> None:
-    console.print(Text.assemble((label and f"{label}: ", style), _CONTROL.sub("?", message)), soft_wrap=True)
+    console.print(Text.assemble((label and f"{label}: ", style), printable(message)), soft_wrap=True)
 
 
 def show_error(message: str) -> None:
@@ -31,7 +35,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         numeric = any(isinstance(row[index], int) for row in rows)
         table.add_column(name, justify="right" if numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else _CONTROL.sub("?", str(cell))) for cell in row))
+        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(str(cell))) for cell in row))
     console.print(table)
 
 

@@ -60,7 +60,7 @@ def push(
     from surglavi_hf._release.reader import Release
 
     opened, reporter = Release(release, read_manifest(release)), ConsoleReporter()
-    to = hub.Destination(repo_id, tag, public, unscreened, gated, include)
+    to = hub.Destination(repo_id, tag, public, unscreened, gated, include, bool(export))
     hub.check_publishable(opened, to)
     # Exports are as large as the release, which the system's temporary folder may not be.
     with TemporaryDirectory(prefix=".exports-", dir=release.resolve().parent if export else None) as scratch:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from surglavi_hf._cli import build, build_jsonl, clip, demo, export, hub, storage
+from surglavi_hf._cli import build, build_jsonl, check, clip, demo, export, hub, review, storage
 from surglavi_hf._cli.console import show_error
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import describe
@@ -23,6 +23,8 @@ app.command(demo.demo)
 build.app.command(build_jsonl.jsonl)
 app.command(build.app)
 app.command(export.export)
+app.command(check.check)
+app.command(review.review)
 app.command(hub.push)
 app.command(hub.fetch)
 app.command(storage.shrink)

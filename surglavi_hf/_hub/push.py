@@ -28,6 +28,7 @@ class Destination:
     unscreened: bool = False
     gated: bool = False
     include: tuple[str, ...] = ()
+    with_exports: bool = False
 
 
 def check_publishable(release: Release, to: Destination) -> None:
@@ -41,6 +42,8 @@ def check_publishable(release: Release, to: Destination) -> None:
     if to.tag is not None and (not re.fullmatch(r"\w[\w.+-]{0,99}", to.tag, re.ASCII) or to.tag == "main"):
         raise SurgLaViError(f"{to.tag!r} cannot be a tag. Use letters, digits, dots and hyphens, as in v1.0.0.")
     manifest = release.manifest
+    if to.with_exports and not manifest.is_own_material:
+        raise SurgLaViError("An export of SurgLaVi-β holds frames of other people's videos, so it cannot be pushed.")
     if faults := check_integrity(release):
         raise SurgLaViError(
             "\n".join([f"{release.path} is not fit to publish. Build it again.", *map(str, faults[:10])])
@@ -51,7 +54,7 @@ def check_publishable(release: Release, to: Destination) -> None:
     if {manifest.license, str(read_card(release.path)[0].get("license"))} != {licence}:
         advice = "Build it again with --license." if manifest.is_own_material else "It cannot be changed."
         raise SurgLaViError(f"The release was built under {licence}, but {CARD} states another licence. {advice}")
-    if to.public and manifest.is_own_material and not to.unscreened and (gap := _screening_gap(release)):
+    if to.public and manifest.is_own_material and not to.unscreened and (gap := _screening_gap(release, to)):
         raise SurgLaViError(
             f"{gap}, and what is public cannot be taken back. Build with --screen and settle the flags in "
             "`surglavi-hf review`, or add --unscreened to take that on yourself."
@@ -98,11 +101,14 @@ def push(release: Release, to: Destination, side_files: Mapping[str, Path], dry_
     return plan
 
 
-def _screening_gap(release: Release) -> str | None:
+def _screening_gap(release: Release, to: Destination) -> str | None:
     screen = release.manifest.screen
     if screen is None:
         return "No privacy screen has run on this release"
-    return f"The privacy screen has {screen.open_flags:,} flags that are not settled" if screen.open_flags else None
+    if to.with_exports and not screen.pictures:
+        return "The frames of an export have not been screened, as the release was built without --embed-frames"
+    unsettled = screen.open_flags + (screen.open_in_removed_text if to.include else 0)
+    return f"The privacy screen has flags that are not settled ({unsettled:,})" if unsettled else None
 
 
 def _check_visibility(state: Snapshot, to: Destination) -> None:

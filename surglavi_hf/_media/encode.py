@@ -1,6 +1,7 @@
 """Writing video: from pictures, or as a copy without the metadata."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
@@ -12,10 +13,15 @@ from PIL import Image
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file
 from surglavi_hf._media.container import open_video, picture_stream, sound_stream
+from surglavi_hf._media.frames import play
+from surglavi_hf._media.picture import masked, shorter_side
+from surglavi_hf._media.timeline import Timeline
+from surglavi_hf._records import Box, Span
 
 _MILLISECOND = Fraction(1, 1000)
 _NO_SIGNATURE = {"fflags": "+bitexact"}  # no encoder name, random id or date in the container
 _BT709 = 1
+_MUXERS = {".mkv": "matroska", ".ts": "mpegts", ".mpg": "vob", ".wmv": "asf"}
 
 Pictures = Iterable[tuple[int, Image.Image]]
 """Each with the millisecond from which it shows. Their sides are even."""
@@ -64,13 +70,22 @@ def encode_video(file: BinaryIO, pictures: Pictures, duration: int, quick_seekin
     return count
 
 
-def copy_without_metadata(source: Path, target: Path) -> None:
-    """The picture and one sound track, bit for bit, in the format that the target's suffix names.
+def cut_clip(path: Path, timeline: Timeline, span: Span, size: int, masks: Sequence[Box]) -> bytes:
+    """The span as MP4, from its very first frame. Empty if none of its frames is readable."""
+    file = io.BytesIO()
+    frames = play(path, timeline, span, shorter_side(size))
+    count = encode_video(file, ((time - span.start, masked(image, masks)) for time, image in frames), span.length)
+    return file.getvalue() if count else b""
+
+
+def copy_without_metadata(source: Path, target: Path, suffix: str) -> None:
+    """The picture and one sound track, bit for bit, in the format that `suffix` names.
 
     Tags, chapters, cover art, subtitles and data tracks such as GPS stay behind.
     """
+    muxer = _MUXERS.get(suffix, suffix.lstrip("."))
     try:
-        with open_video(source) as old, av.open(str(target), "w", container_options=_NO_SIGNATURE) as new:
+        with open_video(source) as old, av.open(str(target), "w", muxer, container_options=_NO_SIGNATURE) as new:
             streams = [stream for stream in (picture_stream(old), sound_stream(old)) if stream is not None]
             copies = {stream.index: new.add_stream_from_template(stream, opaque=True) for stream in streams}
             for packet in old.demux(streams):

@@ -1,11 +1,12 @@
 """Takes a set of videos through steps. A video that fails drops out, and the others go on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import TracebackType
 from typing import Self, TypeVar
 
 from surglavi_hf._errors import MissingExtraError, SurgLaViError
+from surglavi_hf._pipeline.cluster import RayEngine
 from surglavi_hf._pipeline.job import Context, Engine, Step
 from surglavi_hf._pipeline.local import LocalEngine
 from surglavi_hf._pipeline.work import NotCachedError, WorkFolder
@@ -18,13 +19,13 @@ T = TypeVar("T")
 
 class Batch:
     def __init__(self, videos: list[Video], work: WorkFolder, options: RunOptions, reporter: Reporter) -> None:
-        self.work, self.reporter = work, reporter
+        self.work, self.options, self.reporter = work, options, reporter
         self.failures: list[Failure] = []
         self.durations: dict[str, int] = {}
         """By video id, once known. Long videos start first, and count for more of the progress."""
         self._videos = {video.id: video for video in videos}
-        self._engine: Engine = LocalEngine(work, options)
-        self._looking = Context(replace(work, look_only=True))
+        self._engine: Engine = RayEngine(work, options) if options.ray else LocalEngine(work, options)
+        self.looking = Context(replace(work, look_only=True))
 
     def __enter__(self) -> Self:
         return self
@@ -41,19 +42,31 @@ class Batch:
         del self._videos[video.id]
         self.failures.append(Failure(video.path.name, message))
 
+    def update(self, change: Callable[[Video], Video]) -> None:
+        """Replace each video by a changed one, which may have a new id."""
+        changed = [(change(video), self.durations[video.id]) for video in self.videos]
+        self._videos = {video.id: video for video, _ in sorted(changed, key=lambda pair: pair[0].id.casefold())}
+        self.durations = {video.id: duration for video, duration in changed}
+
     def result(self, step: Step[T], video: Video) -> T:
         """What a step that has run made of this video. It is read from the work folder."""
         try:
-            return step(video, self._looking)
+            return step(video, self.looking)
         except NotCachedError:
             raise SurgLaViError(f"{video.path.name} or its transcript changed during the build.") from None
 
-    def run(self, label: str, step: Step[T], prepare_model: Callable[[], Step[T]] | None = None) -> None:
-        """Run the step on the videos that need it. `prepare_model` is called only if some do, and gives the step."""
+    def run(
+        self, label: str, step: Step[T] | Mapping[str, Step[T]], fetch_model: Callable[[], object] | None = None
+    ) -> None:
+        """Run the step, or each video's own, where the work folder lacks its result.
+
+        A step that loads a model gives `fetch_model`. That is called once, and only if some video needs the step.
+        """
+        steps = step if isinstance(step, Mapping) else dict.fromkeys(self._videos, step)
         pending = []
         for video in self.videos:
             try:
-                step(video, self._looking)
+                steps[video.id](video, self.looking)
             except NotCachedError:
                 pending.append(video)
             except SurgLaViError as error:
@@ -61,7 +74,8 @@ class Batch:
         if not pending:
             return
         try:
-            step = prepare_model() if prepare_model else step
+            if fetch_model:
+                fetch_model()
         except MissingExtraError:
             raise
         except SurgLaViError as error:
@@ -69,7 +83,7 @@ class Batch:
                 self.fail(video, f"{video.path.name}: {error}")
             return
         weights = {video.id: self.durations.get(video.id, 1) for video in pending}
-        pending.sort(key=lambda video: -weights[video.id])
+        jobs = [(video, steps[video.id]) for video in sorted(pending, key=lambda video: -weights[video.id])]
         running: dict[str, float] = {}
         finished = 0
         with self.reporter.task(label, sum(weights.values())) as set_done:
@@ -78,7 +92,7 @@ class Batch:
                 running[video.id] = min(done, weights[video.id])
                 set_done(finished + sum(running.values()))
 
-            for video, outcome in self._engine.run(step, pending, prepare_model is not None, progress):
+            for video, outcome in self._engine.run(jobs, fetch_model is not None, progress):
                 if outcome.fatal:
                     raise SurgLaViError(outcome.error)
                 if outcome.error:

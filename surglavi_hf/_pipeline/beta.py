@@ -11,6 +11,8 @@ from surglavi_hf._reading.locate import VideoFinder
 from surglavi_hf._records import Clip, Failure, Reason, Sentence
 from surglavi_hf._release.draft import Draft, Row, count_reasons
 from surglavi_hf._release.manifest import Manifest, VideoEntry
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._release.review_tally import ReviewTally
 from surglavi_hf._release.rows import clip_rows, sentence_rows
 from surglavi_hf._release.schema import hierarchy_configs
 from surglavi_hf._release.splits import VALIDATION, Group, assign
@@ -18,6 +20,7 @@ from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE, BetaSettings
 from surglavi_hf._sources.beta import BetaVideo, read_database, read_id_list
 from surglavi_hf._sources.folder import list_files
+from surglavi_hf._stages.decisions import decided_clip
 from surglavi_hf._stages.parents import link_parents
 from surglavi_hf._text.sentences import sentences_from_cues
 from surglavi_hf._text.transcripts import read_cues
@@ -34,15 +37,19 @@ class BetaFiles:
     exclude: Path | None = None
 
 
-def draft_beta(files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> Draft:
+def draft_beta(files: BetaFiles, settings: BetaSettings, review: Review, reporter: Reporter) -> Draft:
     everything, counts = read_database(files.database)
     # Drawn before any option applies, so that two labs agree on every video that they both take.
     splits = _split(everything, settings)
     videos = _select(everything, files, settings, reporter)
     counts["videos_not_selected"] = len(everything) - len(videos)
+    tally = ReviewTally(review)
     for video in videos:
         counts.update(_count_repeats(video.clips))
-        video.clips = link_parents(_apply_options(video.clips, settings))
+        clips = _apply_options(video.clips, settings)
+        tally.see((clip.id, clip.caption or clip.narration) for clip in clips)
+        duration = round(video.duration * 1000) if video.duration else None
+        video.clips = link_parents([decided_clip(clip, review.rows.get(clip.id), duration) for clip in clips])
     numbers = {key: number for number, key in enumerate(dict.fromkeys(video.key for video in videos), 1)}
     entries = {
         video.name: VideoEntry(
@@ -76,6 +83,7 @@ def draft_beta(files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> 
         license=BETA_LICENSE,
         settings=settings.model_dump(mode="json"),
         counts=dict(counts),
+        review=tally.finish(reporter),
         videos=list(entries.values()),
     )
     return Draft(manifest, hierarchy_configs(), rows, failures)

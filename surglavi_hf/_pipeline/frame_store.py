@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Protocol
 
 from surglavi_hf._files import atomic_file, value_digest
-from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.picture import contrast, to_jpeg
-from surglavi_hf._pipeline.work import WorkFolder
-from surglavi_hf._reporter import SetDone
+from surglavi_hf._pipeline.decoding import decode
+from surglavi_hf._pipeline.job import Context
+from surglavi_hf._pipeline.narration import probe
+from surglavi_hf._records import Video
+from surglavi_hf._settings import VideoSettings
 
 _INDEX = "contrast.json"
 
@@ -21,22 +23,23 @@ class ReadJpeg(Protocol):
 
 
 class FrameStore:
-    def __init__(self, work: WorkFolder, video_digest: str, quality: int, max_size: int | None) -> None:
-        self._work, self._quality, self._max_size = work, quality, max_size
-        self._prefix = work.entry(video_digest, "frames", [quality, max_size]).with_suffix("")
+    def __init__(self, video: Video, context: Context, settings: VideoSettings) -> None:
+        self._video, self._context, self._settings = video, context, settings
+        self.inputs = settings.jpeg_quality, settings.max_size, video.edits.masks
+        self._prefix = context.work.entry(probe(video, context).digest, "frames", self.inputs).with_suffix("")
 
-    def fill(self, video: Path, times: Collection[int], set_done: SetDone) -> dict[int, float | None]:
+    def fill(self, times: Collection[int]) -> dict[int, float | None]:
         """Decode the frames not yet stored. Return each frame's contrast, or None for one that does not decode."""
         known = {time: value for _, index in self._packs() for time, value in index.items()}
         if missing := sorted(set(times) - set(known)):
-            self._work.require_writable()
+            self._context.work.require_writable()
             pack = self._prefix.with_name(f"{self._prefix.name}-{value_digest(missing)[:12]}.zip")
             with atomic_file(pack) as partial, zipfile.ZipFile(partial, "w") as archive:
-                for time, image in read_frames(video, missing):
+                for time, image in decode(self._video, self._context, missing):
                     known[time] = None if image is None else contrast(image)
                     if image is not None:
-                        archive.writestr(_name(time), to_jpeg(image, self._quality, self._max_size))
-                        set_done(time)
+                        jpeg = to_jpeg(image, self._settings.jpeg_quality, self._settings.max_size)
+                        archive.writestr(_name(time), jpeg)
                 archive.writestr(_INDEX, json.dumps({time: known[time] for time in missing}))
         return {time: known[time] for time in times}
 

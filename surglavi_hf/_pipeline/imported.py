@@ -11,14 +11,17 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest, value_digest
 from surglavi_hf._pipeline.saved_splits import Member, split_videos
 from surglavi_hf._pipeline.work import WorkFolder
-from surglavi_hf._records import Failure, Reason, Span, row_id
+from surglavi_hf._records import Decision, Failure, Reason, Span, row_id
 from surglavi_hf._release.draft import Draft, Row, count_reasons
 from surglavi_hf._release.manifest import Manifest, VideoEntry
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._release.review_tally import ReviewTally
 from surglavi_hf._release.schema import SENTENCES, windows_configs
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import ReleaseSettings
 from surglavi_hf._sources.chat_images import read_bare_jpeg, read_picture
 from surglavi_hf._sources.chat_jsonl import ChatRecord
+from surglavi_hf._stages.decisions import decided_reason
 from surglavi_hf._text.chat import completion_turns, prompt_turns
 
 CONFIGS = [config for config in windows_configs() if config is not SENTENCES]
@@ -36,14 +39,25 @@ class _Item:
     id: str = ""
     reason: Reason | None = None
     problem: str = ""
+    """Why its frames cannot be used."""
+    caption: str | None = None
+    """A reviewer's, in place of the record's answer."""
 
 
 def draft_imported(
-    records: Sequence[ChatRecord], settings: ReleaseSettings, keep_split: bool, work: WorkFolder, reporter: Reporter
+    records: Sequence[ChatRecord],
+    settings: ReleaseSettings,
+    keep_split: bool,
+    review: Review,
+    work: WorkFolder,
+    reporter: Reporter,
 ) -> Draft:
     if keep_split and settings.model_fields_set & {"val_fraction", "test_fraction", "seed"}:
         raise SurgLaViError("--keep-split draws no split, so it takes no fractions and no seed.")
-    items = _examine(records, reporter)
+    items, tally = _examine(records, reporter), ReviewTally(review)
+    tally.see((item.id, _narration(item)) for item in items)
+    for item in (item for item in items if item.id in review.rows):
+        _decide(item, review.rows[item.id])
     videos: dict[str, list[_Item]] = defaultdict(list)
     for item in sorted(items, key=lambda item: (item.video, item.span, item.id)):
         videos[item.video].append(item)
@@ -74,7 +88,7 @@ def draft_imported(
             elif config == "unfiltered":
                 yield from (_row(item) | {"filter_reason": item.reason and str(item.reason)} for item in own)
             else:
-                yield from (_row(item) | _chat(item.record) for item in own if not item.reason)
+                yield from (_row(item) | _chat(item) for item in own if not item.reason)
 
     failures = [
         Failure(name, f"No record of {name} has all its frames. {own[0].problem}")
@@ -90,7 +104,9 @@ def draft_imported(
     counts = {
         "failed_videos": len(failures),
         "videos_in_several_splits": len(leaking) if keep_split else 0,
-        "rows_without_times": sum(not item.reason and item.record.span is None for item in items),
+        "rows_without_times": sum(
+            not item.reason and item.record.span is None and not item.span.length for item in items
+        ),
     }
     manifest = Manifest(
         kind="windows",
@@ -99,6 +115,7 @@ def draft_imported(
         settings=values,
         dropped=dict.fromkeys(map(str, _FUNNEL), 0),
         counts=counts,
+        review=tally.finish(reporter),
         videos=entries,
     )
     return Draft(manifest, CONFIGS, rows, failures)
@@ -123,10 +140,12 @@ def _examine(records: Sequence[ChatRecord], reporter: Reporter) -> list[_Item]:
         item = _Item(record, _video_name(record), record.span or Span(0, 0))
         item.id = row_id(item.video, "window", item.span)
         content = value_digest(record.system, record.question, record.answer, [digests.get(p) for p in record.images])
+        if faults := [problems[p] for p in record.images if p in problems] if record.images else ["it has no image"]:
+            item.problem = f"{record.place}: {faults[0]}."
         if not record.answer.strip():
             item.reason = Reason.NO_NARRATION
-        elif faults := [problems[p] for p in record.images if p in problems] if record.images else ["it has no image"]:
-            item.reason, item.problem = Reason.BAD_FRAMES, f"{record.place}: {faults[0]}."
+        elif item.problem:
+            item.reason = Reason.BAD_FRAMES
         elif (item.id, content) in seen:
             item.reason = Reason.REPEAT
         seen.add((item.id, content))
@@ -141,6 +160,15 @@ def _examine(records: Sequence[ChatRecord], reporter: Reporter) -> list[_Item]:
         taken[item.id] += 1
         item.id += f":{taken[item.id]}" if taken[item.id] > 1 else ""
     return items
+
+
+def _decide(item: _Item, decision: Decision) -> None:
+    """New times only relabel the row: there is no video to take other frames from."""
+    item.caption, item.span = decision.caption, decision.span or item.span
+    has_text = bool(_narration(item).strip())
+    item.reason = decided_reason(item.reason, decision, has_text)
+    if item.problem and not item.reason:
+        item.reason = Reason.BAD_FRAMES
 
 
 def _video_name(record: ChatRecord) -> str:
@@ -172,6 +200,10 @@ def _kept(items: list[_Item]) -> int:
     return sum(not item.reason for item in items)
 
 
+def _narration(item: _Item) -> str:
+    return item.caption or item.record.answer.replace("<\u200b", "<")  # as it was before an export made it safe
+
+
 def _row(item: _Item) -> Row:
     record = item.record
     is_instant = record.span is not None and not record.span.length and len(record.images) == 1
@@ -180,17 +212,18 @@ def _row(item: _Item) -> Row:
         "video": item.video,
         "t_start": item.span.start / 1000,
         "t_end": item.span.end / 1000,
-        "narration": record.answer.replace("<\u200b", "<"),  # as it was before an export made it safe
+        "narration": _narration(item),
         "text_source": record.text_source,
         "speech_share": None,
         "procedure_type": None,
-        "frame_times": [item.span.start / 1000] if is_instant else None,
+        "frame_times": [record.span.start / 1000] if record.span and is_instant else None,
     }
 
 
-def _chat(record: ChatRecord) -> Row:
+def _chat(item: _Item) -> Row:
+    record = item.record
     return {
         "images": [{"bytes": read_bare_jpeg(path), "path": None} for path in record.images],
         "prompt": prompt_turns(record.system, record.question, len(record.images)),
-        "completion": completion_turns(record.answer),
+        "completion": completion_turns(item.caption or record.answer),
     }

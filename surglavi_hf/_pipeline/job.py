@@ -43,11 +43,13 @@ class Outcome:
     """Whether every other video would fail alike."""
 
 
+Job = tuple[Video, Step[Any]]
+Progress = Callable[[Video, float], None]
+
+
 class Engine(Protocol):
-    def run(
-        self, step: Step[Any], videos: Sequence[Video], uses_model: bool, progress: Callable[[Video, float], None]
-    ) -> Iterator[tuple[Video, Outcome]]:
-        """Run the step on each video, starting them in the order given."""
+    def run(self, jobs: Sequence[Job], uses_model: bool, progress: Progress) -> Iterator[tuple[Video, Outcome]]:
+        """Run the jobs, starting them in the order given."""
 
     def close(self) -> None: ...
 

@@ -12,19 +12,19 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from surglavi_hf._backends.devices import cpu_count, gpu_ids
-from surglavi_hf._pipeline.job import Outcome, Step, crashed, stalled
+from surglavi_hf._pipeline.job import Job, Outcome, Progress, Step, crashed, stalled
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._records import Video
 from surglavi_hf._settings import RunOptions
 
 _MOST_WORKERS = 32
-_CORES_PER_MODEL = 4  # a large model takes gigabytes, and uses this many cores well
+CORES_PER_MODEL = 4  # a large model takes gigabytes, and uses this many cores well
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
@@ -42,6 +42,7 @@ class _Worker:
         environment = {
             **os.environ,
             **dict.fromkeys(_THREAD_LIMITS, str(seat.threads)),
+            "HF_HUB_DISABLE_PROGRESS_BARS": "1",  # they would write over ours
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             **({} if seat.gpu is None else {"CUDA_VISIBLE_DEVICES": seat.gpu}),
         }
@@ -49,7 +50,7 @@ class _Worker:
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 
-    def give(self, work: WorkFolder, step: Step[Any], video: Video) -> None:
+    def give(self, work: WorkFolder, video: Video, step: Step[Any]) -> None:
         assert self._process.stdin
         self.video, self.heard_at = video, time.monotonic()
         with suppress(OSError):  # if it has died, the listener says so
@@ -77,15 +78,13 @@ class LocalEngine:
         self._inbox: queue.Queue[tuple[_Worker, object]] = queue.Queue()
         self._workers: list[_Worker] = []
 
-    def run(
-        self, step: Step[Any], videos: Sequence[Video], uses_model: bool, progress: Callable[[Video, float], None]
-    ) -> Iterator[tuple[Video, Outcome]]:
-        seats = self._seats(len(videos), uses_model)
+    def run(self, jobs: Sequence[Job], uses_model: bool, progress: Progress) -> Iterator[tuple[Video, Outcome]]:
+        seats = self._seats(len(jobs), uses_model)
         if any(worker.seat not in seats for worker in self._workers):
             self.close()
-        waiting = deque(videos)
+        waiting = deque(jobs)
         while waiting or any(worker.video for worker in self._workers):
-            self._hand_out(step, waiting, seats)
+            self._hand_out(waiting, seats)
             for worker, outcome in self._news(progress):
                 assert worker.video
                 video, worker.video = worker.video, None
@@ -103,22 +102,22 @@ class LocalEngine:
         if not uses_model:
             return [_Seat(1)] * min(videos, self._options.workers or min(cores, _MOST_WORKERS))
         gpus = gpu_ids()
-        wanted = self._options.workers or len(gpus) or max(1, cores // _CORES_PER_MODEL)
+        wanted = self._options.workers or len(gpus) or max(1, cores // CORES_PER_MODEL)
         count = max(1, min(videos, wanted, len(gpus) or cores))
         return [_Seat(max(1, cores // count), gpus[index] if gpus else None) for index in range(count)]
 
-    def _hand_out(self, step: Step[Any], waiting: deque[Video], seats: list[_Seat]) -> None:
+    def _hand_out(self, waiting: deque[Job], seats: list[_Seat]) -> None:
         free = list(seats)
         for worker in self._workers:
             if worker.seat in free:
                 free.remove(worker.seat)
             if waiting and not worker.video:
-                worker.give(self._work, step, waiting.popleft())
+                worker.give(self._work, *waiting.popleft())
         for seat in free[: len(waiting)]:
             self._workers.append(_Worker(seat, self._inbox))
-            self._workers[-1].give(self._work, step, waiting.popleft())
+            self._workers[-1].give(self._work, *waiting.popleft())
 
-    def _news(self, progress: Callable[[Video, float], None]) -> Iterator[tuple[_Worker, Outcome]]:
+    def _news(self, progress: Progress) -> Iterator[tuple[_Worker, Outcome]]:
         try:
             worker, message = self._inbox.get(timeout=1)
         except queue.Empty:

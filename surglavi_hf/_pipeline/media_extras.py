@@ -1,51 +1,66 @@
 """What a release of the user's own videos can carry on request: the rows as clips, and the source videos."""
 
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import value_digest
-from surglavi_hf._media.encode import copy_without_metadata, encode_video
-from surglavi_hf._media.frames import play
-from surglavi_hf._media.picture import masked, shorter_side
-from surglavi_hf._media.timeline import Timeline, read_timeline
-from surglavi_hf._records import Box, Span, Video
-from surglavi_hf._release.draft import Row, SideFiles
+from surglavi_hf._files import atomic_file, value_digest
+from surglavi_hf._media.encode import copy_without_metadata, cut_clip
+from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._pipeline.job import Context
+from surglavi_hf._pipeline.narration import probe
+from surglavi_hf._records import Span, Video
+from surglavi_hf._release.draft import SideFiles
 
 _VIDEOS_PER_FOLDER = 5000
-# Each of these takes whatever its source format can hold. AVI and MPEG-PS lose their order of frames in others.
+# A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
 _COPY_SUFFIXES = {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
 
 
-def cut_clip(path: Path, timeline: Timeline, span: Span, size: int, masks: Sequence[Box]) -> bytes:
-    """The span as MP4 without sound, starting at its very first frame."""
-    file = io.BytesIO()
-    pictures = (
-        (time - span.start, masked(image, masks)) for time, image in play(path, timeline, span, shorter_side(size))
-    )
-    if not encode_video(file, pictures, span.length):
-        raise SurgLaViError(f"{path.name} has no readable frame from {span.start / 1000:g} to {span.end / 1000:g} s.")
-    return file.getvalue()
+@dataclass(frozen=True)
+class CutClips:
+    spans: tuple[Span, ...]
+    size: int
 
-
-def clip_files(video: Video, rows: Iterable[Row], size: int, masks: Sequence[Box]) -> Iterator[Row]:
-    timeline = read_timeline(video.path)
-    for row in rows:
-        content = cut_clip(video.path, timeline, Span.from_seconds(row["t_start"], row["t_end"]), size, masks)
-        yield {key: row[key] for key in ("id", "video", "t_start", "t_end")} | {
-            "clip": {"bytes": content, "path": None}
+    def __call__(self, video: Video, context: Context) -> dict[Span, Path]:
+        """An empty file stands for a span without a readable frame."""
+        digest, masks, timeline = probe(video, context).digest, video.edits.masks, None
+        paths = {
+            s: context.work.entry(digest, "clips", [s.start, s.end, self.size, masks]).with_suffix(".mp4")
+            for s in self.spans
         }
+        for span, path in paths.items():
+            if not path.exists():
+                context.work.require_writable()
+                timeline = timeline or read_timeline(video.path)
+                with atomic_file(path) as unfinished:
+                    unfinished.write_bytes(cut_clip(video.path, timeline, span, self.size, masks))
+                context.set_done(span.end)
+        return paths
 
 
-def source_files(videos: Sequence[Video]) -> SideFiles:
+def copy_source(video: Video, context: Context) -> Path | None:
+    """None for a video with anything masked, replaced or blocked: a copy would bring that back."""
+    if video.edits.masks or video.edits.replacements or video.edits.blocked:
+        return None
+    suffix = _COPY_SUFFIXES.get(video.path.suffix.lower(), video.path.suffix.lower())
+    path = context.work.entry(probe(video, context).digest, "source", None).with_suffix(suffix)
+    if not path.exists():
+        context.work.require_writable()
+        with atomic_file(path) as unfinished:
+            copy_without_metadata(video.path, unfinished, suffix)
+    return path
+
+
+def source_files(copies: Mapping[str, Path]) -> SideFiles:
+    """`copies` is by video id."""
     files: SideFiles = {}
-    for index, video in enumerate(videos):
-        stem = re.sub(r'[<>:"/\\|?*]|^\.', "_", video.id)
-        stem += "" if stem == video.id else f"-{value_digest(video.id)[:6]}"
-        folder = "videos" if len(videos) <= _VIDEOS_PER_FOLDER else f"videos/{index // _VIDEOS_PER_FOLDER}"
-        suffix = video.path.suffix.lower()
-        files[f"{folder}/{stem}{_COPY_SUFFIXES.get(suffix, suffix)}"] = partial(copy_without_metadata, video.path)
+    for index, (name, copy) in enumerate(copies.items()):
+        stem = re.sub(r'[<>:"/\\|?*]|^\.', "_", name)
+        stem += "" if stem == name else f"-{value_digest(name)[:6]}"
+        folder = "videos" if len(copies) <= _VIDEOS_PER_FOLDER else f"videos/{index // _VIDEOS_PER_FOLDER}"
+        files[f"{folder}/{stem}{copy.suffix}"] = partial(shutil.copyfile, copy)
     return files

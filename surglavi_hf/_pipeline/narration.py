@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from surglavi_hf._backends.downloads import model_identity
 from surglavi_hf._backends.speech import Whisper
-from surglavi_hf._backends.whisper_files import WhisperFiles, locate_whisper, model_identity
+from surglavi_hf._backends.whisper_files import locate_whisper
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.sound import read_sound
 from surglavi_hf._media.timeline import VideoInfo, read_timeline
@@ -13,6 +14,7 @@ from surglavi_hf._pipeline.job import Context
 from surglavi_hf._records import Cue, Sentence, Span, Video
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.align import agreement, align
+from surglavi_hf._stages.identifiers import redact
 from surglavi_hf._stages.transcribe import transcribe
 from surglavi_hf._text.clock import clock_text
 from surglavi_hf._text.sentences import sentences_from_cues
@@ -55,10 +57,6 @@ def probe(video: Video, context: Context) -> Probe:
 @dataclass(frozen=True)
 class Listen:
     settings: VideoSettings
-    files: WhisperFiles | None = None
-
-    def with_model(self) -> "Listen":
-        return replace(self, files=locate_whisper(self.settings.asr_model))
 
     def inputs(self, video: Video) -> object:
         if video.transcript and is_timed(video.transcript):
@@ -77,8 +75,8 @@ class Listen:
         return context.work.cached(found.digest, "speech", inputs, Speech, lambda: self._hear(video, found, context))
 
     def _hear(self, video: Video, found: Probe, context: Context) -> Speech:
-        files, settings = self.files, self.settings
-        assert files
+        settings = self.settings
+        files = context.model(settings.asr_model, lambda: locate_whisper(settings.asr_model))
         whisper = context.model(files, lambda: Whisper(files, settings.language, settings.glossary, context.threads))
         words = transcribe(read_sound(video.path, found.info), whisper, context.set_done)
         return Speech(words, {"name": files.name, "revision": files.revision})
@@ -117,12 +115,25 @@ class Narrate:
         return Narration(_clipped(aligned.sentences, duration), aligned.unspoken, None, speech.model)
 
 
+@dataclass(frozen=True)
+class Spoken:
+    """The sentences as they may be published."""
+
+    settings: VideoSettings
+
+    def inputs(self, video: Video, found: Probe) -> object:
+        return Narrate(self.settings).inputs(video, found), video.edits.replacements
+
+    def __call__(self, video: Video, context: Context) -> list[Sentence]:
+        sentences = Narrate(self.settings)(video, context).sentences
+        return [replace(sentence, text=redact(sentence.text, video.edits.replacements)) for sentence in sentences]
+
+
 def narrate_all(batch: Batch, settings: VideoSettings) -> None:
     """Run the shared steps, and warn of all that the user should know about each video."""
     batch.run("Reading videos", probe)
     batch.durations = {video.id: batch.result(probe, video).info.duration for video in batch.videos}
-    listen = Listen(settings)
-    batch.run("Recognising speech", listen, listen.with_model)
+    batch.run("Recognising speech", Listen(settings), lambda: locate_whisper(settings.asr_model))
     batch.run("Timing sentences", Narrate(settings))
     for video in batch.videos:
         for warning in _warnings(video, batch.result(probe, video).info, batch.result(Narrate(settings), video)):

@@ -1,112 +1,149 @@
-"""The windows build: its step for one video, and the draft of its release."""
+"""The windows build."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from surglavi_hf._pipeline.batch import Batch
-from surglavi_hf._pipeline.collection import Collection, Counts
+from surglavi_hf._backends.downloads import describe_model
+from surglavi_hf._backends.vision import download_vision_model
+from surglavi_hf._pipeline.build import Build, Candidate
 from surglavi_hf._pipeline.frame_store import FrameStore
 from surglavi_hf._pipeline.job import Context
-from surglavi_hf._pipeline.narration import Narrate, narrate_all, probe
-from surglavi_hf._pipeline.work import WorkFolder
+from surglavi_hf._pipeline.narration import Spoken, probe
+from surglavi_hf._pipeline.picture_steps import NameScenes
 from surglavi_hf._records import Reason, Sentence, Video, Window, row_id
-from surglavi_hf._release.draft import Draft, Row, count_reasons
-from surglavi_hf._release.rows import sentence_rows
-from surglavi_hf._release.schema import windows_configs
+from surglavi_hf._release.draft import Row
+from surglavi_hf._release.schema import Config, windows_configs
 from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._sources.folder import Folder
+from surglavi_hf._stages.decisions import decided_window, unless_blocked
+from surglavi_hf._stages.scenes import SURGICAL
 from surglavi_hf._stages.windows import make_windows, mark_bad_frames, mark_sentences
 from surglavi_hf._text.chat import completion_turns, prompt_turns
 
 _SHAPING = {"window", "stride", "frames", "shared_grid", "filters", "min_words", "max_words", "language", "glossary"}
-_FUNNEL = [
-    Reason.NO_NARRATION,
-    Reason.HALLUCINATION,
-    Reason.PHRASE_LOOP,
-    Reason.OTHER_LANGUAGE,
-    Reason.NON_VISUAL,
-    Reason.TOO_FEW_WORDS,
-    Reason.TOO_MANY_WORDS,
-    Reason.BAD_FRAMES,
-]
 
 
 @dataclass(frozen=True)
 class Cut:
     sentences: list[Sentence]
     windows: list[Window]
-    undecodable: int = 0
 
 
 @dataclass(frozen=True)
-class CutWindows:
+class CutText:
     settings: WindowsSettings
 
     def __call__(self, video: Video, context: Context) -> Cut:
-        found, narrate = probe(video, context), Narrate(self.settings)
+        found, spoken = probe(video, context), Spoken(self.settings)
 
-        def cut_text() -> Cut:
-            sentences = mark_sentences(narrate(video, context).sentences, self.settings)
+        def cut() -> Cut:
+            sentences = mark_sentences(spoken(video, context), self.settings)
             return Cut(sentences, make_windows(sentences, found.info.duration, self.settings))
 
-        inputs = narrate.inputs(video, found), self.settings.model_dump(include=_SHAPING)
-        cut = context.work.cached(found.digest, "windows", inputs, Cut, cut_text)
-        times = {time for window in cut.windows if not window.reason for time in window.frame_times}
-        contrasts = self.store(context.work, found.digest).fill(video.path, times, context.set_done)
-        windows = mark_bad_frames(cut.windows, contrasts, self.settings.filters)
-        return replace(cut, windows=windows, undecodable=list(contrasts.values()).count(None))
+        inputs = spoken.inputs(video, found), self.settings.model_dump(include=_SHAPING)
+        return context.work.cached(found.digest, "windows", inputs, Cut, cut)
 
-    def store(self, work: WorkFolder, video_digest: str) -> FrameStore:
-        return FrameStore(work, video_digest, self.settings.jpeg_quality, self.settings.max_size)
-
-
-def draft_windows(folder: Folder, batch: Batch, settings: WindowsSettings) -> Draft:
-    narrate_all(batch, settings)
-    step = CutWindows(settings)
-    batch.run("Taking frames", step)
-    counts = {}
-    for video in batch.videos:
-        cut = batch.result(step, video)
-        kept = sum(not window.reason for window in cut.windows)
-        dropped = count_reasons(window.reason for window in cut.windows)
-        counts[video.id] = Counts(kept, dropped, count_reasons(sentence.reason for sentence in cut.sentences))
-        if cut.undecodable:
-            batch.reporter.warn(f"{video.path.name} is damaged: {cut.undecodable} of its frames do not decode.")
-        if cut.sentences and not kept:
-            batch.reporter.warn(f"{video.path.name} gives no rows: all its windows were dropped.")
-    collection = Collection(folder, batch, settings, counts)
-
-    def rows(config: str, split: str) -> Iterator[Row]:
-        for video in collection.videos_in(split):
-            if config == "videos":
-                yield collection.video_row(video)
-            elif config == "sentences":
-                yield from sentence_rows(video.id, batch.result(step, video).sentences)
-            elif config == "unfiltered":
-                for window in batch.result(step, video).windows:
-                    yield _row(video, window) | {"filter_reason": window.reason and str(window.reason)}
-            else:
-                yield from _chat_rows(video, batch, step)
-
-    return Draft(collection.manifest("windows", _FUNNEL), windows_configs(folder.columns), rows, collection.failures)
+    def decided(self, video: Video, context: Context) -> list[Window]:
+        duration, decisions = probe(video, context).info.duration, video.edits.decisions
+        return [
+            unless_blocked(
+                decided_window(window, decisions.get(_id(video, window)), duration, self.settings), video.edits
+            )
+            for window in self(video, context).windows
+        ]
 
 
-def _chat_rows(video: Video, batch: Batch, step: CutWindows) -> Iterator[Row]:
-    settings = step.settings
-    prompt = prompt_turns(settings.system_prompt, settings.user_prompt, settings.frames)
-    with step.store(batch.work, batch.result(probe, video).digest).reader() as read_jpeg:
-        for window in batch.result(step, video).windows:
-            if not window.reason:
+@dataclass(frozen=True)
+class TakeFrames:
+    settings: WindowsSettings
+
+    def __call__(self, video: Video, context: Context) -> tuple[list[Window], int]:
+        """The windows, and the number of frames that do not decode."""
+        windows = CutText(self.settings).decided(video, context)
+        contrasts = FrameStore(video, context, self.settings).fill(_frame_times(windows))
+        return mark_bad_frames(windows, contrasts, self.settings.filters), list(contrasts.values()).count(None)
+
+
+class WindowsBuild(Build[WindowsSettings]):
+    KIND = "windows"
+    FUNNEL = (
+        Reason.NO_NARRATION,
+        Reason.HALLUCINATION,
+        Reason.PHRASE_LOOP,
+        Reason.OTHER_LANGUAGE,
+        Reason.NON_VISUAL,
+        Reason.TOO_FEW_WORDS,
+        Reason.TOO_MANY_WORDS,
+        Reason.BAD_FRAMES,
+    )
+
+    @classmethod
+    def own_configs(cls, settings: WindowsSettings, columns: Sequence[str]) -> list[Config]:
+        return windows_configs(columns)
+
+    def make_rows(self) -> None:
+        batch, settings, cut = self.batch, self.settings, CutText(self.settings)
+        batch.run("Cutting windows", cut)
+        self.screen.pictures(self._published_times)
+        batch.run("Taking frames", TakeFrames(settings))
+        self._scenes: dict[str, NameScenes] = {}
+        for video in batch.videos:
+            windows, undecodable = batch.result(TakeFrames(settings), video)
+            self.tally.see((_id(video, w), w.narration) for w in batch.result(cut, video).windows)
+            if undecodable:
+                batch.reporter.warn(f"{video.path.name} is damaged: {undecodable} of its frames do not decode.")
+            if settings.visual_filter:
+                self._scenes[video.id] = NameScenes(settings.vision_model, _frame_times(windows))
+        if settings.visual_filter:
+            batch.run("Judging pictures", self._scenes, lambda: download_vision_model(settings.vision_model))
+        if settings.visual_filter or settings.screen:
+            self.models["picture"] = describe_model(settings.vision_model)
+
+    def candidates(self, video: Video) -> list[Candidate]:
+        return [Candidate(_id(video, w), w.span, w.narration, w.reason) for w in self._windows(video)]
+
+    def sentences(self, video: Video) -> list[Sentence]:
+        return self.batch.result(CutText(self.settings), video).sentences
+
+    def own_rows(self, config: str, video: Video, about: Row) -> Iterator[Row]:
+        if config == "unfiltered":
+            yield from (_row(video, w) | {"filter_reason": w.reason and str(w.reason)} for w in self._windows(video))
+            return
+        prompt = prompt_turns(self.settings.system_prompt, self.settings.user_prompt, self.settings.frames)
+        with FrameStore(video, self.batch.looking, self.settings).reader() as read_jpeg:
+            for window in (window for window in self._windows(video) if not window.reason):
                 yield _row(video, window) | {
                     "images": [{"bytes": read_jpeg(time), "path": None} for time in window.frame_times],
                     "prompt": prompt,
                     "completion": completion_turns(window.narration),
                 }
 
+    def _published_times(self, video: Video) -> list[int]:
+        windows = self.batch.result(CutText(self.settings).decided, video)
+        return [*_frame_times(windows), *self.moving_picture_times(video, [w.span for w in windows if not w.reason])]
+
+    def _windows(self, video: Video) -> list[Window]:
+        windows, _ = self.batch.result(TakeFrames(self.settings), video)
+        if not self.settings.visual_filter:
+            return windows
+        kinds = self.batch.result(self._scenes[video.id], video)
+
+        def passes(window: Window) -> bool:
+            return 2 * sum(kinds[time] in SURGICAL for time in window.frame_times) > len(window.frame_times)
+
+        return [w if w.reason or w.accepted or passes(w) else replace(w, reason=Reason.NOT_SURGICAL) for w in windows]
+
+
+def _frame_times(windows: Iterable[Window]) -> tuple[int, ...]:
+    return tuple(sorted({time for window in windows if not window.reason for time in window.frame_times}))
+
+
+def _id(video: Video, window: Window) -> str:
+    return row_id(video.id, "window", window.made_as or window.span)
+
 
 def _row(video: Video, window: Window) -> Row:
     return {
-        "id": row_id(video.id, "window", window.span),
+        "id": _id(video, window),
         "video": video.id,
         "t_start": window.span.start / 1000,
         "t_end": window.span.end / 1000,

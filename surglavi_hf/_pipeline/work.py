@@ -1,7 +1,7 @@
 """The work folder: one readable file per video and stage, named after all that it depends on."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,8 +16,23 @@ from surglavi_hf._files import file_digest, file_signature, read_versioned, valu
 MARKER = "surglavi-work.json"
 FORMAT_VERSION = 1
 # Raise a stage's number when its results would change. Entries with the old one are then made again.
-STAGE_VERSIONS = {"probe": 1, "speech": 1, "sentences": 1, "windows": 1, "frames": 1}
+STAGE_VERSIONS = {
+    "probe": 1,
+    "speech": 1,
+    "sentences": 1,
+    "windows": 1,
+    "frames": 1,
+    "prints": 1,
+    "segments": 1,
+    "votes": 1,
+    "scenes": 1,
+    "identifiers": 1,
+    "sightings": 1,
+    "clips": 1,
+    "source": 1,
+}
 
+K = TypeVar("K", int, str)
 T = TypeVar("T")
 
 
@@ -58,6 +73,21 @@ class WorkFolder:
 
     def cached(self, video_digest: str, stage: str, inputs: object, kind: type[T], compute: Callable[[], T]) -> T:
         return self._remember(self.entry(video_digest, stage, inputs), kind, compute)
+
+    def cached_items(
+        self, entry: Path, keys: Iterable[K], kind: type[dict[K, T]], compute: Callable[[list[K]], dict[K, T]]
+    ) -> dict[K, T]:
+        """Results that gather from build to build. Each addition is a file of its own, so two builds lose none."""
+        known: dict[K, T] = {}
+        for path in sorted(entry.parent.glob(f"{entry.stem}-*.json")):
+            with suppress(ValidationError):
+                known |= _adapter(kind).validate_json(path.read_bytes())  # type: ignore[arg-type]
+        wanted = list(dict.fromkeys(keys))
+        if missing := [key for key in wanted if key not in known]:
+            known |= self._remember(
+                entry.with_stem(f"{entry.stem}-{value_digest(missing)[:12]}"), kind, lambda: compute(missing)
+            )
+        return {key: known[key] for key in wanted}
 
     def require_writable(self) -> None:
         if self.look_only:

@@ -12,6 +12,10 @@ from surglavi_hf._text.plain import tidy
 _YOUTUBE_ID_IN_NAME = re.compile(r".*?[-\[]([\w-]{11})\]?", re.ASCII | re.DOTALL)
 
 
+def youtube_id_in_name(stem: str) -> str | None:
+    return match[1] if (match := _YOUTUBE_ID_IN_NAME.fullmatch(stem)) else None
+
+
 class VideoFinder:
     """Goes by the id in videos.csv, the file's stem, or a YouTube id at the end of the stem, at any depth."""
 
@@ -25,8 +29,8 @@ class VideoFinder:
         self._by_youtube_id: dict[str, Path] = {}
         for path in videos:
             self._by_name.setdefault(tidy(path.stem), []).append(path)
-            if match := _YOUTUBE_ID_IN_NAME.fullmatch(path.stem):
-                self._by_youtube_id.setdefault(match[1], path)
+            if youtube_id := youtube_id_in_name(path.stem):
+                self._by_youtube_id.setdefault(youtube_id, path)
         if videos and any(path.name.lower() == SHEET_NAME for path in files):
             self._by_name |= {video.id: [video.path] for video in read_folder(folder.absolute()).videos}
 

@@ -36,6 +36,8 @@ REASONS = {
     Reason.BAD_TIMES: "missing or impossible times",
     Reason.DURATION: "outside the duration limits",
     Reason.REPEAT: "repeats another clip's span",
+    Reason.PRIVACY: "flagged by the privacy screen",
+    Reason.REVIEWER: "rejected in review",
 }
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from surglavi_hf._records import Failure
 from surglavi_hf._release.manifest import Manifest
+from surglavi_hf._release.review_folder import Flag
 from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import split_digest
 
 Row = dict[str, Any]
-SideFiles = dict[str, Callable[[Path], None]]
+SideFiles = dict[str, Callable[[Path], object]]
 """By path in the release: a function that writes the file."""
 
 
@@ -25,6 +26,8 @@ class Draft:
     """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
     failures: list[Failure] = field(default_factory=list)
     side_files: SideFiles = field(default_factory=dict)
+    flags: list[Flag] = field(default_factory=list)
+    """The privacy screen's. They go beside the release, never into it."""
 
     def __post_init__(self) -> None:
         videos = self.manifest.videos

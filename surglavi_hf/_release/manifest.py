@@ -63,7 +63,11 @@ class ScreenEntry(BaseModel):
     flags: dict[str, int]
     """By kind."""
     open_flags: int
-    """Those that were neither removed by the build nor cleared in review."""
+    """Those on kept rows or videos that were neither removed by the build nor cleared in review."""
+    open_in_removed_text: int
+    """Unsettled ones that only the on-request configs hold."""
+    pictures: bool
+    """Whether frames were screened. They are when the release holds any."""
 
 
 class ReviewEntry(BaseModel):
@@ -83,6 +87,8 @@ class Manifest(BaseModel):
     license: str | None
     settings: dict[str, Any]
     models: dict[str, dict[str, str]] = {}
+    made_by: dict[str, str] = {}
+    """Which way each column was made, where there is a choice."""
     rows: int = 0
     dropped: dict[str, int] = {}
     """Rows left out, by reason."""

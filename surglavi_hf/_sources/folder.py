@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Failure, Video
+from surglavi_hf._records import Edits, Failure, Video
 from surglavi_hf._sources.sheet import PUBLIC_COLUMNS, SHEET_NAME, Entry, group_key, read_sheet
 from surglavi_hf._text.plain import tidy
 from surglavi_hf._text.table import column_name
@@ -25,8 +25,6 @@ class Folder:
     videos: list[Video] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     """The further columns that the user chose to publish."""
-    extra_columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
-    """Their values, by video id."""
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -49,7 +47,9 @@ def read_folder(source: Path, language: str = "en", keep_columns: Collection[str
     by_id: dict[str, list[Video]] = defaultdict(list)
     for path in paths:
         entry = entries.get(path, Entry(0, "", {}))
-        if path not in entries and (stray := next((e for e in strays if e.get("id") or e.get("group")), None)):
+        if path not in entries and (
+            stray := next((e for e in strays if e.get("id") or e.get("group") or e.masks), None)
+        ):
             # A slip in the sheet must not publish a file name, or part a patient's videos.
             message = f"{path.name} is not in {SHEET_NAME}, whose line {stray.line} names {stray.file!r}, which does "
             folder.failures.append(Failure(path.name, message + "not exist. Correct that line, or delete it."))
@@ -62,10 +62,14 @@ def read_folder(source: Path, language: str = "en", keep_columns: Collection[str
             path,
             transcripts.get(path),
             group_key(group) if group else None,
-            *(entry.get(column) for column in PUBLIC_COLUMNS),
+            entry.get("title"),
+            entry.get("procedure"),
+            entry.get("specialty"),
+            entry.get("subject"),
+            {column: entry.get(column) for column in folder.columns},
+            Edits(masks=entry.masks),
         )
         by_id[video.id.casefold()].append(video)
-        folder.extra_columns[video.id] = {column: entry.get(column) for column in folder.columns}
 
     for _, namesakes in sorted(by_id.items()):
         if len(namesakes) == 1:

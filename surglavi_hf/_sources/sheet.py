@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Box
 from surglavi_hf._text.table import read_table
 
 SHEET_NAME = "videos.csv"
 PUBLIC_COLUMNS = ("title", "procedure", "specialty", "subject")
-_ALIASES = {"filename": "file", "file_name": "file", "speciality": "specialty"}
+_ALIASES = {"filename": "file", "file_name": "file", "speciality": "specialty", "masks": "mask"}
 _MAX_ID_LENGTH = 120
 
 
@@ -18,6 +19,7 @@ class Entry:
     line: int
     file: str
     cells: dict[str, str]
+    masks: tuple[Box, ...] = ()
 
     def get(self, column: str) -> str | None:
         return self.cells.get(column) or None
@@ -36,8 +38,21 @@ def read_sheet(path: Path) -> list[Entry]:
                 f"{where}: the group {row.cells['group']} is a long number that a spreadsheet has rounded. "
                 "Format the column as text and enter it again."
             )
-        entries.append(Entry(row.line, row.cells["file"].replace("\\", "/").removeprefix("./"), row.cells))
+        file = row.cells["file"].replace("\\", "/").removeprefix("./")
+        entries.append(Entry(row.line, file, row.cells, _masks(row.cells.get("mask", ""), where)))
     return entries
+
+
+def _masks(cell: str, where: str) -> tuple[Box, ...]:
+    """Four whole percentages for each region, with anything between them: "0 0 40 12; 70 90 100 100"."""
+    numbers = [int(number) / 100 for number in re.findall(r"\d{1,9}", cell)]
+    boxes = tuple(zip(numbers[::4], numbers[1::4], numbers[2::4], numbers[3::4], strict=False))
+    sound = all(left < right <= 1 and top < bottom <= 1 for left, top, right, bottom in boxes)
+    if cell and (not numbers or len(numbers) % 4 or "." in cell or not sound):
+        raise SurgLaViError(
+            f"{where}: the mask {cell!r} is not left, top, right and bottom in whole percent, such as '0 0 40 12'."
+        )
+    return boxes
 
 
 def group_key(value: str) -> str:

@@ -67,6 +67,10 @@ def is_address(sentence: str) -> bool:
     return bool(_ADDRESS.search(" ".join(words_of(sentence))))
 
 
+def is_surgical_word(word: str) -> bool:
+    return _words().weigh(word) > 0
+
+
 def is_visual(sentence: str, glossary: Collection[str] = ()) -> bool:
     words = words_of(sentence)
     text = " ".join(words)

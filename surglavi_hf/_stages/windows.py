@@ -31,9 +31,12 @@ def make_windows(sentences: Sequence[Sentence], duration: int, settings: Windows
 
 def mark_bad_frames(windows: Sequence[Window], contrasts: Mapping[int, float | None], blank_too: bool) -> list[Window]:
     """`contrasts` has each frame of the windows that are still kept, with None for one that does not decode."""
-    least = _BLANK_CONTRAST if blank_too else 0
-    bad = {time for time, contrast in contrasts.items() if contrast is None or contrast < least}
-    return [w if w.reason or bad.isdisjoint(w.frame_times) else replace(w, reason=Reason.BAD_FRAMES) for w in windows]
+
+    def is_bad(window: Window) -> bool:
+        least = _BLANK_CONTRAST if blank_too and not window.accepted else 0
+        return any(contrast is None or contrast < least for contrast in map(contrasts.get, window.frame_times))
+
+    return [replace(w, reason=Reason.BAD_FRAMES) if not w.reason and is_bad(w) else w for w in windows]
 
 
 def window_spans(duration: int, length: int, stride: int, sentences: Sequence[Sentence] = ()) -> list[Span]:
@@ -52,6 +55,10 @@ def frame_times(span: Span, count: int, shared_stride: int | None = None) -> tup
         step = Fraction(shared_stride * fits) if fits else Fraction(shared_stride, math.ceil(shared_stride / step))
     first = span.start + (span.length - step * (count - 1)) / 2
     return tuple(math.floor(first + step * index) for index in range(count))
+
+
+def window_frame_times(span: Span, settings: WindowsSettings) -> tuple[int, ...]:
+    return frame_times(span, settings.frames, round(settings.stride * 1000) if settings.shared_grid else None)
 
 
 def main_source(sentences: Sequence[Sentence]) -> TextSource:
@@ -84,9 +91,8 @@ def _window(span: Span, heard: list[Sentence], settings: WindowsSettings) -> Win
             reason = Reason.TOO_MANY_WORDS
     elif settings.filters:
         reason = narration_fault(narration, settings.language, settings.min_words, settings.max_words)
-    stride = round(settings.stride * 1000) if settings.shared_grid else None
     speech = span.covered_by(sentence.span for sentence in heard if sentence.reason not in _INVENTED)
-    times = frame_times(span, settings.frames, stride)
+    times = window_frame_times(span, settings)
     return Window(span, times, narration, main_source(kept or heard), round(speech / span.length, 3), reason)
 
 

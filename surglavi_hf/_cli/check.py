@@ -1,0 +1,118 @@
+"""`surglavi-hf check`."""
+
+from collections import Counter
+from contextlib import ExitStack
+from json import dumps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from surglavi_hf._cli.console import ConsoleReporter, printable
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._settings import RunOptions
+
+if TYPE_CHECKING:
+    from surglavi_hf._audit.check import Report
+
+_MOST_OF_A_KIND = 10
+
+
+def check(
+    source: Path,
+    /,
+    *,
+    json: Annotated[bool, Parameter(negative=())] = False,
+    against: tuple[Path, ...] = (),
+    videos: Path | None = None,
+    revision: str | None = None,
+    work: Path | None = None,
+    workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    trainer: Literal["trl"] | None = None,
+    model: str | None = None,
+    max_length: int | None = None,
+    max_pixels: int | None = None,
+    limit: int | None = None,
+) -> int:
+    """Look for leaks between splits and for unsound rows. The exit status is 1 if there is a fault.
+
+    Parameters
+    ----------
+    source
+        A release, a folder of OpenSurgery-style JSONL, or the Hub id of either.
+    json
+        Print the report as JSON, with every row named.
+    against
+        Another dataset, or a folder of videos, that must share no video with this one. May be repeated.
+    videos
+        The dataset's own videos, to compare their footage where the rows hold no frames.
+    revision
+        The tag or commit of a dataset on the Hub.
+    work
+        A work folder in which to keep the videos' fingerprints. A build's already has those of its videos.
+    workers
+        Videos read at once. By default one per core.
+    trainer
+        Also pass the rows through this trainer's collator.
+    model
+        With --trainer: the model whose processor to use. Its weights are not loaded.
+    max_length
+        With --trainer: the limit on tokens that you will train with.
+    max_pixels
+        With --trainer: the limit on an image's pixels that you will train with.
+    limit
+        With --trainer: pass only this many rows, taken at even steps.
+    """
+    from surglavi_hf._audit.check import audit, open_source, read_subject
+    from surglavi_hf._audit.findings import Finding
+    from surglavi_hf._audit.trainer import check_trainer
+    from surglavi_hf._pipeline.footage import Fingerprinter, videos_in
+    from surglavi_hf._pipeline.work import WorkFolder
+    from surglavi_hf._release.manifest import MANIFEST
+
+    limits = {"max_length": max_length, "max_pixels": max_pixels, "limit": limit}
+    if bool(trainer) != bool(model) or (not trainer and any(value is not None for value in limits.values())):
+        raise SurgLaViError("--trainer and --model go together, and the limits on length, pixels and rows need both.")
+    reporter, opened = ConsoleReporter(), open_source(source, revision)
+    collated = check_trainer(opened, model, **limits) if model else None
+    subject, others = read_subject(str(source), opened, reporter), []
+    with ExitStack() as stack:
+        folder = WorkFolder.open(work or Path(stack.enter_context(TemporaryDirectory())))
+        fingerprinter = Fingerprinter(folder, RunOptions(workers=workers), reporter)
+        if videos:
+            fingerprinter.add_videos(subject, videos)
+        for other in against:
+            if (other / MANIFEST).exists() or not videos_in(other):
+                others.append(read_subject(str(other), open_source(other), reporter))
+                continue
+            footage, failures = fingerprinter.of_folder(other)
+            others.append(footage)
+            subject.faults += [Finding("unreadable", f"Not compared: {failure}") for failure in failures]
+    report = audit(subject, others, collated)
+    print(dumps(report.as_json(), indent=1) if json else printable("\n".join(_lines(report))))
+    return 0 if report.ok else 1
+
+
+def _lines(report: "Report") -> list[str]:
+    sizes = ", ".join(f"{count:,} in {split}" for split, count in report.rows.items())
+    lines = [f"{report.source}: {report.videos:,} videos; rows: {sizes or 'none'}."]
+    if found := report.trainer:
+        lines.append(
+            f"{found.trainer} with {found.model}, on {found.rows:,} rows: {found.images_received:,} of "
+            f"{found.images:,} images received, {found.image_tokens:,} image tokens, {found.supervised_tokens:,} "
+            f"supervised tokens of {found.tokens:,}. The longest row has {found.longest:,} tokens. "
+            f"Rows truncated: {found.truncated_rows:,}; with loss on the prompt: {found.rows_with_loss_on_prompt:,}."
+        )
+    seen: Counter[str] = Counter()
+    for finding in report.findings:
+        seen[finding.check] += 1
+        if seen[finding.check] <= _MOST_OF_A_KIND:
+            lines.append(f"{'FAULT' if finding.is_fault else 'note '} {finding.check}: {finding}")
+    lines += [
+        f"      {count - _MOST_OF_A_KIND:,} more of {check}. --json lists all."
+        for check, count in seen.items()
+        if count > _MOST_OF_A_KIND
+    ]
+    faults = sum(finding.is_fault for finding in report.findings)
+    return [*lines, f"Failed. Faults: {faults:,}." if faults else "Passed: no leak and no unsound row was found."]
