@@ -1,0 +1,95 @@
+"""The text and times of every row of a release, kept or not, in memory."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Span
+from surglavi_hf._release.draft import Row
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.review_folder import Built, ids_digest
+
+Mask = NDArray[np.bool_]
+
+_TEXTS = ("id", "video", "level", "caption", "narration", "title", "procedure_type", "filter_reason", "caption_flag")
+
+
+class Catalogue:
+    """A row's index is its place here: by video, then by time, and a long clip before those inside it."""
+
+    def __init__(self, release: Release) -> None:
+        self.release, configs = release, release.manifest.configs
+        # A release that was fetched from the Hub may lack the rows that were left out.
+        config = next((name for name in ("unfiltered", "mixed", "windows") if name in configs), None)
+        if config is None:
+            raise SurgLaViError(f"{release.path} has none of the configs unfiltered, mixed and windows to review.")
+        self.digest = configs[config].digest[:16]
+        self.entries = {video.id: video for video in release.manifest.videos}
+        self.about = {row["video"]: row for row in self._read("videos", ("video", "title"), ("duration",)).to_pylist()}
+        table = self._read(config, _TEXTS, ("t_start", "t_end"))
+        table = table.append_column("order", pc.index_in(table["video"], pa.array(self.entries, pa.large_string())))
+        self._table = table.sort_by([("order", "ascending"), ("t_start", "ascending"), ("t_end", "descending")])
+        self.ids: list[str] = self._table["id"].to_pylist()
+        self.index = {row: index for index, row in enumerate(self.ids)}
+        self.ids_digest = ids_digest(self.ids)
+        self.starts, self.ends = (
+            np.rint(self._table[name].to_numpy() * 1000).astype(np.int64) for name in ("t_start", "t_end")
+        )
+        self.reasons = self._table["filter_reason"].fill_null("").to_numpy()
+        words = [self._table[name].fill_null("") for name in ("id", "video", "title", "caption", "narration")]
+        self._words = pc.utf8_lower(pc.binary_join_element_wise(*words, pa.scalar("\n", pa.large_string())))
+        counts = pc.value_counts(self._table["video"]).to_pylist()
+        stops = np.cumsum([count["counts"] for count in counts]).tolist()
+        self.videos = {c["values"]: range(stop - c["counts"], stop) for c, stop in zip(counts, stops, strict=True)}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def row(self, index: int) -> Row:
+        return self._table.slice(index, 1).to_pylist()[0]
+
+    def rows(self, indexes: range) -> list[Row]:
+        return self._table.slice(indexes.start, len(indexes)).to_pylist()
+
+    def released(self, index: int) -> Built:
+        """The row as the release has it, with any decision that a build has applied."""
+        text = self._table["caption"][index].as_py() or self._table["narration"][index].as_py() or ""
+        span = Span(int(self.starts[index]), int(self.ends[index]))
+        return Built(text, span, self.reasons[index] or None, self.digest)
+
+    def values(self, column: str) -> list[str]:
+        return sorted(filter(None, pc.unique(self._table[column]).to_pylist()), key=str.casefold)
+
+    def equals(self, column: str, value: str) -> Mask:
+        return pc.equal(self._table[column], value).fill_null(False).to_numpy()
+
+    def holds(self, word: str) -> Mask:
+        # As a pattern, it is found several times faster than by match_substring.
+        pattern = "".join(f"\\x{{{ord(letter):x}}}" for letter in pc.utf8_lower(word).as_py())
+        return pc.match_substring_regex(self._words, pattern).to_numpy()
+
+    def sentences(self, video: str) -> list[Row]:
+        return self._sentences.filter(pc.equal(self._sentences["video"], video)).to_pylist()
+
+    @cached_property
+    def _sentences(self) -> pa.Table:
+        return self._read("sentences", ("video", "narration", "filter_reason"), ("t_start", "t_end"))
+
+    def _read(self, config: str, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pa.Table:
+        """All splits as one table. A column that the config lacks is null, and a config that is absent is empty."""
+        fields = dict.fromkeys(texts, pa.large_string()) | dict.fromkeys(numbers, pa.float64())
+        tables = [pa.schema(fields | {"split": pa.string()}).empty_table()]
+        for split in self.release.splits(config) if config in self.release.manifest.configs else []:
+            for path in self.release.files(config, split):
+                try:
+                    with pq.ParquetFile(path) as file:
+                        table = file.read([name for name in fields if name in file.schema_arrow.names])
+                except (OSError, pa.ArrowException) as error:
+                    raise SurgLaViError(f"{path} cannot be read: {error}") from error
+                tables.append(table.append_column("split", pa.repeat(split, len(table))))
+        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()

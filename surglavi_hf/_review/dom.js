@@ -1,0 +1,17 @@
+// Making elements. Text only ever becomes a text node, so a caption cannot become markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+export function fill(id, ...children) {
+  $(id).replaceChildren(...children.filter(Boolean));
+}
+
+export const badge = (tone, text) => make("span", { className: `badge ${tone}` }, text);
+
+export const percent = (share) => `${100 * share}%`;

@@ -1,0 +1,115 @@
+"""Pictures and sound for the page: from the release where it has them, else from the videos, always masked."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from threading import BoundedSemaphore, Lock
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.frames import read_frames
+from surglavi_hf._media.picture import masked, shorter_side, to_jpeg
+from surglavi_hf._media.preview import preview_part
+from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._pipeline.build import REPORT
+from surglavi_hf._reading.locate import VideoFinder
+from surglavi_hf._records import Span
+from surglavi_hf._release.draft import Row
+from surglavi_hf._release.reader import Release
+
+Frames = list[tuple[int | None, bytes]]
+"""JPEGs, each with its time if that is known."""
+
+_FRAME_SIZE, _QUALITY = 720, 85
+_DECODERS, _PARTS_KEPT = 3, 48
+
+
+class Footage:
+    """Safe for threads. It serves one build of the release."""
+
+    def __init__(self, release: Release, videos: VideoFinder | None, work: Path) -> None:
+        self.release, self._finder = release, videos
+        self._entries = {video.id: video for video in release.manifest.videos}
+        carried = (name for name in release.manifest.files if name.startswith("videos/"))
+        self._carried = {PurePosixPath(name).stem: release.path / name for name in carried}
+        self._built_from = _built_from(work / REPORT)
+        self._decoding, self._reading, self._indexing = BoundedSemaphore(_DECODERS), Lock(), Lock()
+        self._timeline, self.part = lru_cache(8)(read_timeline), lru_cache(_PARTS_KEPT)(self._part)
+        self._places, self._group = lru_cache(self._find_places), lru_cache(2)(_read_group)
+
+    def find(self, video: str) -> Path | None:
+        if video not in self._entries:
+            return None
+        given = self._finder and self._finder.find(video, self._entries[video].youtube_id)
+        return next(
+            (p for p in (given, self._built_from.get(video), self._carried.get(video)) if p and p.is_file()), None
+        )
+
+    def count_found(self) -> int:
+        return sum(self.find(video) is not None for video in self._entries)
+
+    def stored_frames(self, row: str) -> Frames:
+        stored = self._stored("windows", row) or self._stored("frames", row)
+        if not stored:
+            return []
+        times = [round(time * 1000) for time in stored["frame_times"] or []] or [None] * len(stored["images"])
+        return [(time, image["bytes"]) for time, image in zip(times, stored["images"], strict=True)]
+
+    def stored_clip(self, row: str) -> tuple[Span, bytes] | None:
+        stored = self._stored("clips", row)
+        return (Span.from_seconds(stored["t_start"], stored["t_end"]), stored["clip"]["bytes"]) if stored else None
+
+    def decoded_frames(self, video: str, times: Sequence[int]) -> Frames:
+        if (path := self.find(video)) is None:
+            return []
+        with self._indexing:
+            timeline = self._timeline(path)
+        with self._decoding:
+            found = dict(read_frames(path, times, timeline, shorter_side(_FRAME_SIZE)))
+        masks = self._entries[video].masks
+        return [(time, to_jpeg(masked(image, masks), _QUALITY)) for time in sorted(found) if (image := found[time])]
+
+    def _part(self, video: str, number: int) -> bytes:
+        if (path := self.find(video)) is None:
+            raise SurgLaViError(f"The video {video!r} was not found on this computer.")
+        with self._indexing:
+            timeline = self._timeline(path)
+        with self._decoding:
+            return preview_part(path, timeline, number, self._entries[video].masks)
+
+    def _stored(self, config: str, row: str) -> Row | None:
+        with self._reading:
+            try:
+                if row not in (places := self._places(config)):
+                    return None
+                path, group, offset = places[row]
+                return self._group(path, group).slice(offset, 1).to_pylist()[0]
+            except (OSError, pa.ArrowException) as error:
+                raise SurgLaViError(f"The config {config} of {self.release.path} cannot be read: {error}") from error
+
+    def _find_places(self, config: str) -> dict[str, tuple[Path, int, int]]:
+        places: dict[str, tuple[Path, int, int]] = {}
+        for split in self.release.splits(config) if config in self.release.manifest.configs else []:
+            for path in self.release.files(config, split):
+                with pq.ParquetFile(path) as file:
+                    for group in range(file.num_row_groups):
+                        ids = file.read_row_group(group, ["id"])["id"].to_pylist()
+                        places |= {row: (path, group, offset) for offset, row in enumerate(ids)}
+        return places
+
+
+def _read_group(path: Path, group: int) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read_row_group(group)
+
+
+def _built_from(report: Path) -> dict[str, Path]:
+    try:
+        return {video: Path(path) for video, path in json.loads(report.read_bytes())["files"].items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SurgLaViError(f"{report} is damaged. Build again, or delete it and give --videos.") from error

@@ -1,0 +1,48 @@
+// How times, numbers, reasons and flags are put to a reader who does not know the pipeline.
+
+export const LEVELS = { coarse: "Phase", mid: "Step", fine: "Task" };
+export const FLAG_KINDS = {
+  name: "A person's name",
+  date: "A date",
+  number: "A record or phone number",
+  contact: "Contact details",
+  face: "A face",
+  out_of_body: "A view outside the body",
+  overlay: "Text in the picture",
+};
+export const FLAG_PLACES = { speech: "in the narration", details: "in the video's name, title or details", picture: "" };
+export const FLAG_STATES = {
+  open: ["flag", "Open"],
+  cleared: ["accepted", "Cleared"],
+  confirmed: ["rejected", "Confirmed"],
+  removed: ["out", "Removed"],
+};
+export const reasonNames = {};
+
+export const reasonName = (reason) => reasonNames[reason] ?? reason.replaceAll("_", " ");
+export const flagKind = (kind) => FLAG_KINDS[kind] ?? kind;
+export const number = (count) => count.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function clock(time, tenths = false) {
+  const all = Math.round(Math.abs(time) / 100);
+  const [hours, minutes, seconds] = [all / 36000, (all / 600) % 60, (all / 10) % 60].map(Math.floor);
+  const two = (value) => String(value).padStart(2, "0");
+  const whole = `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(seconds)}`;
+  return `${time < 0 ? "-" : ""}${whole}${tenths ? `.${all % 10}` : ""}`;
+}
+
+export function parseClock(text) {
+  if (!/^(\d+:){0,2}\d+([.,]\d*)?$/.test(text.trim())) throw new Error("Write a time as minutes and seconds, like 1:05.5.");
+  return Math.round(1000 * text.replace(",", ".").split(":").reduce((total, part) => 60 * total + Number(part), 0));
+}
+
+export const stretch = (span) => (span.end === span.start ? clock(span.start) : `${clock(span.start)}–${clock(span.end)}`);
+
+export const overlaps = (a, b) => a.start < b.end && b.start < a.end;
+
+export function tone(row) {
+  if (row.verdict === "rejected") return "rejected";
+  if (row.reason) return "out";
+  return row.verdict === "accepted" && !row.changed ? "accepted" : "kept";
+}

@@ -1,0 +1,339 @@
+"""The review server, and what builds make of its decisions."""
+
+import base64
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+
+from surglavi_hf._records import Span
+from surglavi_hf._release.manifest import read_manifest
+from surglavi_hf._release.reader import open_release
+from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
+from surglavi_hf._review.app import Site, make_app
+from tests.support import stamped
+from tests.support.beta import small_database
+from tests.support.chat import add_frame, chat_record, write_records
+from tests.support.inputs import STEPS, add_video, srt, steady_cues
+
+OWN = {"Origin": "http://localhost"}
+FIRST, SECOND, SILENT = "a:window:0-15000", "a:window:5000-20000", "a:window:30000-45000"
+
+
+class Reviewer:
+    def __init__(self, release, **places):
+        self.client = make_app(Site(release, **places)).test_client()
+
+    def get(self, path, **query):
+        response = self.client.get(f"/api/{path}", query_string=query)
+        assert response.status_code == 200, response.text
+        return response.json
+
+    def post(self, path, status=200, **body):
+        response = self.client.post(f"/api/{path}", json=body, headers=OWN)
+        assert response.status_code == status, response.text
+        return response.json
+
+    def decide(self, row, status=200, **change):
+        return self.post("decide", status, row=row, seen=self.get("row", id=row)["seen"], **change)
+
+    def ids(self, **query):
+        return [row["id"] for row in self.get("rows", **query)["rows"]]
+
+
+def rows_of(release, config):
+    opened = open_release(release)
+    return {row["id"]: row for split in opened.splits(config) for row in opened.rows(config, split)}
+
+
+def jpeg(frame):
+    return base64.b64decode(frame["url"].partition(",")[2])
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def build(cli, out):
+    def run(*arguments):
+        result = cli("build", *arguments, "--out", out)
+        assert result.status == 0, result.err
+        return result.err
+
+    return run
+
+
+@pytest.fixture
+def windows(build, tmp_path):
+    """Builds one video, whose last window is silent. Calling it builds again."""
+    add_video(tmp_path / "videos", "a.mp4", 45, steady_cues(30))
+
+    def again(*options):
+        return build("windows", tmp_path / "videos", "--workers", 1, *options)
+
+    again()
+    return again
+
+
+def test_a_rebuild_applies_each_kind_of_decision_and_keeps_the_ids(windows, out):
+    reviewer = Reviewer(out)
+    reviewer.decide(FIRST, caption="The gallbladder is lifted.", span={"start": 20000, "end": 26000})
+    reviewer.decide(SECOND, verdict="rejected")
+    assert "Write a caption first" in reviewer.decide(SILENT, 409, verdict="accepted")["error"]
+    reviewer.decide(SILENT, caption="The port is closed.", verdict="accepted")
+    windows()
+
+    kept = rows_of(out, "windows")
+    assert (kept[FIRST]["t_start"], kept[FIRST]["t_end"]) == (20, 26)
+    assert kept[FIRST]["completion"][0]["content"][0]["text"] == "The gallbladder is lifted."
+    assert all(20000 <= stamped.read_stamp(image["bytes"]) < 26000 for image in kept[FIRST]["images"])
+    assert kept[SILENT]["narration"] == "The port is closed."
+    assert SECOND not in kept
+    assert rows_of(out, "unfiltered")[SECOND]["filter_reason"] == "rejected_in_review"
+    review = read_manifest(out).review
+    assert (review.decided, review.edited, review.sample_size) == (3, 2, 0)
+    assert "random sample" not in (out / "README.md").read_text()
+
+
+def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
+    before, reviewer = read_manifest(out), Reviewer(out)
+    first, silent = reviewer.get("row", id=FIRST), reviewer.get("row", id=SILENT)
+    reviewer.decide(FIRST, caption="Another caption.", span={"start": 1000, "end": 9000}, verdict="rejected")
+    reviewer.decide(SILENT, caption="The port is closed.", verdict="accepted")
+    windows()
+
+    assert reviewer.get("row", id=FIRST)["built"] == first["built"]
+    assert reviewer.post("undo")["row"] == silent
+    restarted = Reviewer(out)
+    restarted.decide(FIRST, verdict=None, caption=None, span=None)
+    assert reviewer.get("row", id=FIRST) == Reviewer(out).get("row", id=FIRST) == first
+    windows()
+    assert read_manifest(out) == before
+
+
+def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows, out, tmp_path):
+    reviewer = Reviewer(out)
+    old = reviewer.decide(FIRST, verdict="accepted")["row"]
+    (tmp_path / "videos/a.srt").write_text(srt(steady_cues(30, STEPS[::-1])))
+    assert "text has changed since their review: 1" in windows()
+    assert read_manifest(out).review is None
+    assert reviewer.ids(status="changed") == [FIRST]
+    assert "Reload" in reviewer.post("decide", 409, row=FIRST, seen=old["seen"], verdict="accepted")["error"]
+
+    assert not reviewer.decide(FIRST, verdict="accepted")["row"]["changed"]
+    windows()
+    assert read_manifest(out).review.decided == 1
+
+
+def test_a_decision_whose_row_has_gone_is_reported_and_applies_when_it_returns(windows, out):
+    reviewer = Reviewer(out)
+    reviewer.decide(SECOND, verdict="rejected")
+    assert f"not in this build: 1, such as {SECOND}" in windows("--stride", 15)
+    assert [(lost["id"], lost["verdict"]) for lost in reviewer.get("lost")] == [(SECOND, "rejected")]
+    assert reviewer.post("discard", row=SECOND)["progress"]["lost"] == 0
+    assert reviewer.post("undo")["progress"]["lost"] == 1
+    windows()
+    assert SECOND not in rows_of(out, "windows")
+
+
+def test_the_card_reports_the_judged_part_of_the_sample_as_the_page_does(build, out, tmp_path):
+    database = small_database(tmp_path / "beta.db")
+    build("beta", database)
+    reviewer = Reviewer(out)
+    kept = set(rows_of(out, "mixed"))
+    reviewer.post("draw", size=20)
+    sample = reviewer.ids(sample=True)
+    assert len(set(sample)) == 20
+    assert set(sample) <= kept
+    assert sample != sorted(sample, key=int)
+    for row in [*sample[:8], *sample[11:]]:  # the eleventh is skipped
+        reviewer.decide(row, verdict="accepted")
+    reviewer.decide(sample[8], verdict="rejected")
+    reviewer.decide(sample[9], verdict="accepted", caption="The surgeon ties it.")
+    build("beta", database)
+
+    shown = reviewer.get("release")["progress"]["sample"]
+    assert shown == {"size": 20, "judged": 10, "accepted": 8, "interval": [0.4902, 0.9433], "next": sample[10]}
+    claim = next(line for line in (out / "README.md").read_text().splitlines() if "random sample" in line)
+    assert all(figure in claim for figure in (" 10 ", "80.0%", "49.0%", "94.3%"))
+    assert rows_of(out, "mixed")[sample[9]]["caption_source"] == "reviewer"
+    reviewer.post("draw", size=5000)
+    assert read_review(review_folder_of(out)).sample.rows[:20] == sample
+    assert sorted(read_review(review_folder_of(out)).sample.rows) == sorted(kept)
+
+
+def test_a_sample_says_nothing_about_videos_added_after_it(build, out, tmp_path):
+    database = small_database(tmp_path / "beta.db")
+    build("beta", database, "--procedure", "Colectomy")
+    reviewer = Reviewer(out)
+    reviewer.decide(reviewer.post("draw", size=1)["progress"]["sample"]["next"], verdict="accepted")
+    assert "the card does not report it" in build("beta", database)
+    assert "random sample" not in (out / "README.md").read_text()
+    assert reviewer.get("release")["progress"]["sample"] == {"size": 0, "outdated": True}
+
+
+def test_a_hierarchy_drops_a_rejected_clip_and_its_links(build, out, tmp_path):
+    add_video(tmp_path / "videos", "a.mp4", 45)
+    command = "hierarchy", tmp_path / "videos", "--no-visual-filter", "--workers", 1
+    build(*command)
+    child = next(row for row in rows_of(out, "fine").values() if row["parent_id"])
+    reviewer = Reviewer(out)
+    reviewer.decide(child["parent_id"], verdict="rejected")
+    reviewer.decide(child["id"], caption="The duct is clipped.", verdict="accepted")
+    build(*command)
+
+    rows = rows_of(out, "mixed")
+    assert child["parent_id"] not in rows
+    edited = {"caption": "The duct is clipped.", "caption_source": "reviewer", "parent_id": None}
+    assert rows[child["id"]] == child | edited
+    assert read_manifest(out).review.decided == 2
+
+
+def test_an_import_applies_decisions_but_restores_no_row_without_frames(build, out, tmp_path):
+    folder = tmp_path / "chat"
+    frame = add_frame(folder, "0.jpg")
+    cases = [([frame], "One."), ([frame], "Two."), ([frame], ""), (["gone.jpg"], ""), (["gone.jpg"], "Five.")]
+    write_records(folder, train=[chat_record(*case, t_start=n, t_end=n) for n, case in enumerate(cases)])
+    build("jsonl", folder)
+    reviewer = Reviewer(out)
+    one, two, mute, mute_and_blind, blind = reviewer.ids()
+    assert len(reviewer.get("frames", row=one)["frames"]) == 1
+    reviewer.decide(one, caption="The femur is cut.", span={"start": 0, "end": 2000})
+    reviewer.decide(two, verdict="rejected")
+    for row in (mute, mute_and_blind):
+        reviewer.decide(row, caption="Written.", verdict="accepted")
+    assert "cannot be restored" in reviewer.decide(blind, 409, verdict="accepted")["error"]
+    build("jsonl", folder)
+
+    kept = rows_of(out, "windows")
+    assert list(kept) == reviewer.ids(status="kept") == [one, mute]
+    assert (kept[one]["completion"][0]["content"][0]["text"], kept[one]["t_end"]) == ("The femur is cut.", 2)
+    assert read_manifest(out).review.decided == 4
+
+
+def test_search_and_filters(beta_release):
+    reviewer = Reviewer(beta_release)
+    assert reviewer.ids(words="ORGAN 3, left-to-right.") == ["26"]
+    assert reviewer.ids(words="lifts.*") == []
+    assert reviewer.ids(words="hello", video="video_1") == ["9"]
+    assert reviewer.ids(reason="not_descriptive", procedure_type="Lobectomy") == ["15", "31", "47", "63", "79"]
+    validation = {row["id"] for row in open_release(beta_release).rows("coarse", "validation")}
+    assert set(reviewer.ids(split="validation", level="coarse")) == validation
+    reviewer.decide("4", caption="The Ureter is spared.", verdict="rejected")
+    assert reviewer.ids(words="ureter") == reviewer.ids(reason="rejected_in_review") == ["4"]
+    assert reviewer.ids(status="edited") == ["4"]
+    assert reviewer.get("rows", status="left_out")["total"] == 21
+
+
+def test_pages_skip_no_row_when_decisions_shorten_the_list(beta_release):
+    reviewer = Reviewer(beta_release)
+    first = reviewer.ids(status="undecided")
+    for row in first[-3:]:
+        reviewer.decide(row, verdict="rejected")
+    assert sorted(first + reviewer.ids(status="undecided", after=first[-1]), key=int) == list(map(str, range(1, 81)))
+
+
+def test_flags_mark_their_rows_and_rulings_are_saved(windows_release):
+    title = Flag(id="t", video="a", kind="name", place="details", text="Jane Doe")
+    face = Flag(id="f", video="c", kind="face", place="picture", spans=[Span(0, 5000)])
+    save_flags(review_folder_of(windows_release), [title, face])
+    reviewer = Reviewer(windows_release)
+    assert reviewer.ids(flag="face") == ["c:window:0-15000"]
+    assert reviewer.ids(flag="name") == reviewer.ids(video="a")
+    reviewer.post("rule", flag="t", ruling="confirmed")
+    assert reviewer.ids(flag="open") == ["c:window:0-15000"]
+    assert reviewer.post("rule", flag="f", ruling="cleared")["progress"]["open_flags"] == 0
+    assert reviewer.post("undo")["flag"]["state"] == "open"
+    assert read_review(review_folder_of(windows_release)).flags == {"t": "confirmed"}
+
+
+def test_frames_come_from_the_release_or_masked_from_the_video(windows, out, tmp_path):
+    videos, reviewer = tmp_path / "videos", Reviewer(out)
+    assert stamped.read_stamp(jpeg(reviewer.get("frames", row=SILENT)["frames"][0])) == 31800
+    (videos / "videos.csv").write_text("file,mask\na.mp4,0 0 100 100\n")
+    windows("--no-filters")
+    assert stamped.read_stamp(jpeg(reviewer.get("frames", row=SILENT)["frames"][0])) is None
+
+    moved = shutil.move(videos, tmp_path / "moved")
+    assert not reviewer.get("video", id="a")["found"]
+    assert reviewer.get("frames", row=SILENT)["frames"] == []
+    stored = [image["bytes"] for image in rows_of(out, "windows")[FIRST]["images"]]
+    assert list(map(jpeg, reviewer.get("frames", row=FIRST)["frames"])) == stored
+    assert Reviewer(out, videos=moved).client.get("/api/part/0?video=a").mimetype == "video/mp4"
+
+
+def test_a_release_without_its_left_out_rows_and_videos_shows_its_own_clips(windows, out, tmp_path):
+    windows("--clips")
+    shutil.rmtree(tmp_path / "videos")
+    manifest = json.loads((out / "surglavi.json").read_text())
+    del manifest["configs"]["unfiltered"], manifest["configs"]["sentences"]
+    (out / "surglavi.json").write_text(json.dumps(manifest))
+    reviewer, clips = Reviewer(out), rows_of(out, "clips")
+    assert [row["id"] for row in reviewer.get("video", id="a")["rows"]] == list(clips)
+    assert reviewer.client.get("/api/clip", query_string={"row": SECOND}).data == clips[SECOND]["clip"]["bytes"]
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({"caption": " "}, 409),
+        ({"span": {"start": 5000, "end": 5000}}, 409),
+        ({"span": {"start": -1, "end": 5000}}, 409),
+        ({"span": {"start": 0, "end": 30001}}, 409),
+        ({"verdict": "maybe"}, 400),
+        ({"caption": "x" * 20_001}, 400),
+        ({"caption": "x" * 300_000}, 413),
+    ],
+)
+def test_a_bad_change_is_refused_and_not_saved(beta_release, change, status):
+    assert Reviewer(beta_release).decide("2", status, **change)["error"]
+    assert not review_folder_of(beta_release).exists()
+
+
+def test_only_the_page_itself_is_answered(beta_release):
+    client = Reviewer(beta_release).client
+    for origin in ({}, {"Origin": "null"}, {"Origin": "http://other.test"}, {"Origin": "http://localhost:81"}):
+        assert client.post("/api/draw", json={"size": 1}, headers=origin).status_code == 403
+    assert client.post("/api/draw", data='{"size": 1}', content_type="text/plain", headers=OWN).status_code == 415
+    assert not review_folder_of(beta_release).exists()
+    assert client.get("/api/rows", headers={"Host": "other.test"}).status_code == 400
+    assert client.get("/api/rows", headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+    for path in ("/app.py", "/surglavi.json", "/..%2f_version.py", "/api/part/0?video=../beta.db"):
+        assert client.get(path).status_code in (404, 409)
+    assert "default-src 'none'" in client.get("/").headers["Content-Security-Policy"]
+
+
+def test_the_command_names_what_is_wrong(cli, beta_release, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, cause in [
+            ([tmp_path], "not a release"),
+            ([beta_release, "--videos", tmp_path / "none"], "not a folder of videos"),
+            ([beta_release, "--work", tmp_path / "none"], "not a work folder"),
+            ([beta_release, "--port", taken.getsockname()[1]], "Choose another with --port"),
+        ]:
+            result = cli("review", *arguments)
+            assert (result.status, cause in result.err) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent as a signal")
+def test_the_command_serves_until_ctrl_c(beta_release):
+    command = [sys.executable, "-m", "surglavi_hf", "review", beta_release, "--port", "0"]
+    heeding = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  a background job ignores it
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
+        try:
+            address = next(
+                word for line in process.stderr for word in line.split() if word.startswith("http://127.0.0.1")
+            )
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/rows") as response:
+                assert json.load(response)["total"] == 80
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Run the same build again" in process.stderr.read()
+    assert process.returncode == 0
