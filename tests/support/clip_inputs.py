@@ -16,7 +16,7 @@ needs_models = pytest.mark.skipif(
     reason="downloads full-size models; set SURGLAVI_TEST_CLIP_MODELS=1",
 )
 
-# The last two show the same pictures, in opposite order.
+# The last two show the same four pictures, in opposite order. A model that takes four frames sees each of them once.
 SCENES = {
     "a red square rests": ("red", 0),
     "a green square rests": ("lime", 0),
@@ -44,8 +44,8 @@ def drawn_release(folder, videos=12):
         texts, pictures = chance.sample(2 * list(SCENES), 2 * len(SCENES)), []
         for index, text in enumerate(texts):
             (colour, way), top, rest = SCENES[text], chance.randint(4, 14), chance.random()
-            places = [step / 7 if way else rest for step in range(8)][:: way or 1]
-            pictures += [(2000 * index + 250 * step, picture(colour, at, top)) for step, at in enumerate(places)]
+            places = [step / 3 if way else rest for step in range(4)][:: way or 1]
+            pictures += [(2000 * index + 500 * step, picture(colour, at, top)) for step, at in enumerate(places)]
             captions.append((number, 1, 2 * index, 2 * index + 2, 1, 1, f"um {text}", text))
         captions.append((number, 2, 0, 4, 1, 1, "um", f"{texts[0]} then {texts[1]}"))
         captions.append((number, 1, 0.5, 1.5, 1, 0, "um um", None))
