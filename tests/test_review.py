@@ -240,6 +240,12 @@ def test_pages_skip_no_row_when_decisions_shorten_the_list(beta_release):
     assert sorted(first + reviewer.ids(status="undecided", after=first[-1]), key=int) == list(map(str, range(1, 81)))
 
 
+def test_a_page_reaches_the_row_that_was_open(beta_release):
+    reviewer = Reviewer(beta_release)
+    assert "75" not in reviewer.ids()
+    assert "75" in reviewer.ids(through="75")
+
+
 def test_flags_mark_their_rows_and_rulings_are_saved(windows_release):
     title = Flag(id="t", video="a", kind="name", place="details", text="Jane Doe")
     face = Flag(id="f", video="c", kind="face", place="picture", spans=[Span(0, 5000)])

@@ -15,7 +15,7 @@ from tests.support.inputs import STEPS, add_video, steady_cues
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
@@ -113,6 +113,8 @@ def test_search_and_a_sample_without_the_videos(visit, beta_release):
     page.click("#tab-sample")
     page.fill("#sample-size", "4")
     page.click("#draw")
+    press(page)
+    expect(page.locator("#list li")).to_have_count(4)
     press(page, "a", "r", "a", "a")
     expect(page.locator("#sample-result")).to_contain_text(
         "75.0% accepted without an edit (95% interval 30.1% to 95.4%)"
@@ -120,6 +122,18 @@ def test_search_and_a_sample_without_the_videos(visit, beta_release):
     page.fill("#start", "soon")
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("Write a time")
+
+
+def test_keys_that_wait_behind_a_failed_save_are_dropped(visit, beta_release):
+    page, held = visit(beta_release), []
+    page.route("**/api/decide*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/decide*"):
+        page.keyboard.press("a")
+    page.keyboard.press("r")  # meant for the next clip
+    held[0].abort()
+    press(page)
+    expect(page.get_by_role("alert")).to_contain_text("That was not saved")
+    assert not review_folder_of(beta_release).exists()
 
 
 def test_privacy_flags_are_settled(visit, windows_release, clinic_source):

@@ -41,9 +41,9 @@ class Built:
 
     text: str
     span: Span
-    reason: str | None
     release: str
     """Digest of the release's rows when this was noted. Another digest means that there has been a rebuild."""
+    reason: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Span
+from surglavi_hf._records import LEVELS, Span
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import Built, ids_digest
@@ -33,7 +33,10 @@ class Catalogue:
         self.about = {row["video"]: row for row in self._read("videos", ("video", "title"), ("duration",)).to_pylist()}
         table = self._read(config, _TEXTS, ("t_start", "t_end"))
         table = table.append_column("order", pc.index_in(table["video"], pa.array(self.entries, pa.large_string())))
-        self._table = table.sort_by([("order", "ascending"), ("t_start", "ascending"), ("t_end", "descending")])
+        table = table.append_column("height", pc.index_in(table["level"], pa.array(LEVELS, pa.large_string())))
+        self._table = table.sort_by(
+            [("order", "ascending"), ("t_start", "ascending"), ("t_end", "descending"), ("height", "descending")]
+        )
         self.ids: list[str] = self._table["id"].to_pylist()
         self.index = {row: index for index, row in enumerate(self.ids)}
         self.ids_digest = ids_digest(self.ids)
@@ -60,7 +63,7 @@ class Catalogue:
         """The row as the release has it, with any decision that a build has applied."""
         text = self._table["caption"][index].as_py() or self._table["narration"][index].as_py() or ""
         span = Span(int(self.starts[index]), int(self.ends[index]))
-        return Built(text, span, self.reasons[index] or None, self.digest)
+        return Built(text, span, self.digest, self.reasons[index] or None)
 
     def values(self, column: str) -> list[str]:
         return sorted(filter(None, pc.unique(self._table[column]).to_pylist()), key=str.casefold)

@@ -1,7 +1,7 @@
 // The list on the left, of clips or of flags, and the filters above it.
 
 import { $, badge, fill, make } from "./dom.js";
-import { FLAG_STATES, LEVELS, flagKind, reasonName, stretch, tone } from "./words.js";
+import { FLAG_STATES, LEVELS, flagKind, reasonName, spaced, stretch, tone } from "./words.js";
 
 const form = $("filters");
 
@@ -79,8 +79,8 @@ export function offerFilters(release) {
   const kinds = release.flag_kinds.map((kind) => [kind, flagKind(kind)]);
   const choices = {
     video: release.videos.map(([id, title]) => [id, title && title !== id ? `${id}: ${title}`.slice(0, 90) : id]),
-    procedure_type: release.procedures.map((name) => [name, name.slice(0, 90)]),
-    reason: release.reasons.map((reason) => [reason, `Left out: ${reasonName(reason)}`]),
+    procedure_type: release.procedures.map((name) => [name, spaced(name).slice(0, 90)]),
+    reason: release.reasons.map((reason) => [reason, reasonName(reason)]),
     split: release.splits.map((name) => [name, name]),
     level: release.levels.map((level) => [level, `${LEVELS[level]} (${level})`]),
     flag: kinds.length ? [["any", "Any privacy flag"], ["open", "An open privacy flag"], ...kinds] : [],

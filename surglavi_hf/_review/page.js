@@ -6,7 +6,7 @@ import { clearFootage, showFootage } from "./footage.js";
 import { List, offerFilters, readFilters, setFilters } from "./list.js";
 import { showFlag, showLost, showProgress, showRow } from "./panels.js";
 import { drawTimeline } from "./timeline.js";
-import { LEVELS, counted, parseClock, reasonNames, stretch } from "./words.js";
+import { LEVELS, counted, parseClock, reasonNames, spaced, stretch } from "./words.js";
 
 const NUDGE = 500; // ms
 const TYPING_PAUSE = 250; // ms
@@ -16,16 +16,23 @@ const list = new List((item) => act(() => open(item)));
 let release, progress, tab, video, row, flag;
 let queue = Promise.resolve();
 let waiting = 0;
+let failures = 0;
 
 // Actions run one after another, so that quick keys reach the clips that they were meant for.
+// Those that wait behind a failure are dropped: they were meant for a later clip, and would hide the message.
 function act(action) {
+  const failuresBefore = failures;
   document.body.setAttribute("aria-busy", ++waiting > 0);
   queue = queue
     .then(async () => {
+      if (failures !== failuresBefore) return;
       $("error").hidden = true;
       await action();
     })
-    .catch((error) => Object.assign($("error"), { textContent: error.message, hidden: false }))
+    .catch((error) => {
+      failures++;
+      Object.assign($("error"), { textContent: error.message, hidden: false });
+    })
     .finally(() => document.body.setAttribute("aria-busy", --waiting > 0));
 }
 
@@ -102,7 +109,7 @@ function draw() {
     return clearFootage();
   }
   fill("title", video.title || video.id);
-  const about = row ? [row.procedure, `${LEVELS[row.level] ?? "Clip"} ${stretch(row)}`, `${row.split} split`] : [];
+  const about = row ? [spaced(row.procedure), `${LEVELS[row.level] ?? "Clip"} ${stretch(row)}`, `${row.split} split`] : [];
   fill("about", [video.title && video.id, ...about].filter(Boolean).join(" · "));
   drawTimeline(video, item.id, (row) => act(() => goToRow(row)), (flag) => act(() => showTab("flags", flag.id)));
   if (row) showRow(row, video, (flag, ruling) => act(() => save("rule", { flag: flag.id, ruling })));
@@ -248,7 +255,7 @@ document.addEventListener("keydown", (event) => {
     const button = { Enter: !event.shiftKey && "save", Escape: "cancel" }[event.key];
     return button && press($(button), event);
   }
-  if (target.matches("input, select")) return event.key === "Escape" && target.blur();
+  if (target.matches("input:not(#position), select")) return event.key === "Escape" && target.blur();
   // Digits go by the key's place, since some keyboards need Shift for them.
   const key = event.code.match(/^Digit(\d)$/)?.[1] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
   if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey))) return;

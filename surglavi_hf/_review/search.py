@@ -33,7 +33,7 @@ class Query(BaseModel):
     after: str = ""
     """The last row of the page before. A count would skip rows once decisions take some out of the filter."""
     through: str = ""
-    """A row that the page must reach."""
+    """A row that the page reaches, unless it is thousands of rows down."""
 
 
 def in_order(desk: Desk, query: Query) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from surglavi_hf._records import LEVELS, Reason
 from surglavi_hf._release.card import REASONS
 from surglavi_hf._release.review_folder import Flag, text_digest
 from surglavi_hf._release.review_tally import accepted_as_built, is_edited, judged_run, wilson_interval
-from surglavi_hf._review.desk import Desk
+from surglavi_hf._review.desk import MAX_SAMPLE, Desk
 from surglavi_hf._review.search import Query, in_order, matches
 
 View = dict[str, Any]
@@ -18,6 +18,7 @@ View = dict[str, Any]
 PAGE = 50
 _PREVIEW = 160  # characters of a caption in the list
 _MOST_LOST = 500
+_LONGEST_LIST = MAX_SAMPLE  # rows that are sent at once to reach the open one
 
 
 def release_view(desk: Desk) -> View:
@@ -58,8 +59,8 @@ def page_view(desk: Desk, query: Query) -> View:
         place = np.flatnonzero(order == desk.catalogue.index.get(row, -1))
         return int(np.searchsorted(places, place[0], side="right")) if len(place) else 0
 
-    first = count_up_to(query.after)
-    stop = max(first, count_up_to(query.through) if query.video or query.sample else 0) + PAGE
+    first, reach = count_up_to(query.after), count_up_to(query.through)
+    stop = max(first, reach if query.video or reach <= _LONGEST_LIST else 0) + PAGE
     rows = [_brief(desk, index, desk.catalogue.row(index)) for index in order[places[first:stop]].tolist()]
     return {"total": len(places), "rows": rows, "more": stop < len(places)}
 

@@ -19,7 +19,8 @@ export const FLAG_STATES = {
 };
 export const reasonNames = {};
 
-export const reasonName = (reason) => reasonNames[reason] ?? reason.replaceAll("_", " ");
+export const spaced = (name) => name?.replaceAll("_", " ");
+export const reasonName = (reason) => reasonNames[reason] ?? spaced(reason);
 export const flagKind = (kind) => FLAG_KINDS[kind] ?? kind;
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -37,7 +38,7 @@ export function parseClock(text) {
   return Math.round(1000 * text.replace(",", ".").split(":").reduce((total, part) => 60 * total + Number(part), 0));
 }
 
-export const stretch = (span) => (span.end === span.start ? clock(span.start) : `${clock(span.start)}–${clock(span.end)}`);
+export const stretch = (span) => [...new Set([clock(span.start), clock(span.end)])].join("–");
 
 export const overlaps = (a, b) => a.start < b.end && b.start < a.end;
 
