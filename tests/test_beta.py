@@ -101,8 +101,10 @@ def test_an_untidy_database_is_read_by_name_and_left_untouched(database, cli, lo
         f"""PRAGMA journal_mode = WAL;
         ALTER TABLE captions ADD COLUMN score; ALTER TABLE captions RENAME COLUMN caption TO CAPTION;
         ALTER TABLE videos DROP COLUMN subject; DROP TABLE levels;
-        UPDATE videos SET youtube_id = 'https://www.youtube.com/watch?v={youtube_id(0)}', title = NULL WHERE video_id < 9;
-        UPDATE captions SET CAPTION = NULL WHERE caption_id = 2; UPDATE captions SET end_time = NULL WHERE caption_id = 3;
+        UPDATE videos SET youtube_id = 'https://www.youtube.com/watch?v={youtube_id(0)}', title = NULL
+        WHERE video_id < 9;
+        UPDATE captions SET CAPTION = NULL WHERE caption_id = 2;
+        UPDATE captions SET end_time = NULL WHERE caption_id = 3;
         UPDATE captions SET video_id = 99 WHERE caption_id = 4;""",
     )
     before = database.read_bytes(), set(tmp_path.iterdir())

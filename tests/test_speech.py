@@ -1,25 +1,15 @@
 import json
 import shutil
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from surglavi_hf import SurgLaViError
 from surglavi_hf._backends.speech import Whisper
 from surglavi_hf._backends.whisper_files import locate_whisper
 from surglavi_hf._stages.transcribe import transcribe
 from tests.support.inputs import SHARED, STEPS, add_video, needs_espeak, needs_shared, speak, write_with_sound
-
-
-@cache
-def model(name):
-    try:
-        locate_whisper(name)
-    except SurgLaViError as error:
-        pytest.skip(str(error))
-    return name
+from tests.support.models import model
 
 
 def narrate(scratch, starts):

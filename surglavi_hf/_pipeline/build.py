@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from surglavi_hf._audit.copies import footage_copies
+from surglavi_hf._audit.copies import footage_copies, narration_copies
 from surglavi_hf._files import write_text
 from surglavi_hf._media.fingerprint import print_times
 from surglavi_hf._pipeline.batch import Batch
@@ -170,7 +170,20 @@ class Build(Generic[S]):
         members = [
             Member(v.id, entries[v.id].rows, v.procedure, entries[v.id].sha256, tuple(ties[v.id])) for v in videos
         ]
-        return split_videos(members, self.settings, self.batch.work, self.batch.reporter)
+        assignment = split_videos(members, self.settings, self.batch.work, self.batch.reporter)
+        self._warn_of_shared_narration(assignment.splits)
+        return assignment
+
+    def _warn_of_shared_narration(self, splits: dict[str, str]) -> None:
+        """They are not tied: one script read over every operation would leave nothing for validation."""
+        texts = {video.id: [s.text for s in self.sentences(video) if not s.reason] for video in self.batch.videos}
+        leaks = [copy for copy in narration_copies(texts) if splits[copy.first] != splits[copy.second]]
+        if leaks:
+            more = f" So do {len(leaks) - 1:,} more pairs." * (len(leaks) > 1)
+            self.batch.reporter.warn(
+                f"{leaks[0].first} and {leaks[0].second} share their narration but lie in different splits, which "
+                f"`check` counts as a leak.{more} To keep videos together, give them one group in videos.csv."
+            )
 
     def _manifest(self, entries: list[VideoEntry], assignment: Assignment, failures: list[Failure]) -> Manifest:
         """Also leaves the report in the work folder, with the details that must not be published."""

@@ -1,0 +1,24 @@
+"""Real pretrained models. A test that needs one is skipped where it cannot be downloaded."""
+
+from functools import cache
+
+import pytest
+
+from surglavi_hf import SurgLaViError
+from surglavi_hf._backends.embedding import download_embedder
+from surglavi_hf._backends.readers import download_name_model
+from surglavi_hf._backends.vision import download_vision_model
+from surglavi_hf._backends.whisper_files import locate_whisper
+from surglavi_hf._settings import VideoSettings
+
+SIGLIP = VideoSettings().vision_model
+_FETCH = {"minilm": download_embedder, "names": download_name_model, SIGLIP: lambda: download_vision_model(SIGLIP)}
+
+
+@cache
+def model(name):
+    try:
+        _FETCH.get(name, lambda: locate_whisper(name))()
+    except SurgLaViError as error:
+        pytest.skip(str(error))
+    return name
