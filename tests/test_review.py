@@ -124,7 +124,7 @@ def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows,
     (tmp_path / "videos/a.srt").write_text(srt(steady_cues(30, STEPS[::-1])))
     assert "text has changed since their review: 1" in windows()
     assert read_manifest(out).review is None
-    assert reviewer.ids(status="changed") == [FIRST]
+    assert (reviewer.ids(status="changed"), reviewer.ids(status="accepted")) == ([FIRST], [])
     assert "Reload" in reviewer.post("decide", 409, row=FIRST, seen=old["seen"], verdict="accepted")["error"]
 
     assert not reviewer.decide(FIRST, verdict="accepted")["row"]["changed"]

@@ -71,9 +71,9 @@ def test_decisions_from_the_keyboard_reach_the_next_build(visit, cli, tmp_path):
     expect(page.locator("video")).to_have_js_property("paused", True)
     assert page.evaluate("document.querySelector('video').webkitAudioDecodedByteCount") > 0
 
-    press(page, "r", "2", "2", "3", "e")
+    press(page, "r", "2", "2", "e")
     page.locator("#draft").fill(MARKUP)
-    press(page, "Enter")
+    press(page, "Enter", "3")
     expect(page.locator("#caption")).to_have_text(MARKUP)
     press(page, "a", "r", "z")
     expect(page.locator("#status")).to_contain_text("Not reviewed yet")
@@ -141,8 +141,11 @@ def test_privacy_flags_are_settled(visit, windows_release, clinic_source):
         Flag(id="title", video="a", kind="name", place="details", text="Jane <i>Doe</i>"),
         Flag(id="text", video="b", kind="overlay", place="picture", spans=[Span(0, 9000)], box=(0, 0, 0.5, 0.2)),
     ]
-    save_flags(review_folder_of(windows_release), flags)
     page = visit(windows_release, videos=clinic_source)
+    expect(page.locator("#open-flags")).to_be_hidden()
+    save_flags(review_folder_of(windows_release), flags)
+    page.evaluate("window.dispatchEvent(new Event('focus'))")  # back from the terminal, after a build
+    expect(page.locator("#status")).to_contain_text("has a privacy flag")
     expect(page.locator("#row-flags")).to_contain_text("Jane <i>Doe</i>")
     page.locator("#row-flags").get_by_role("button", name="Confirm").click()
     expect(page.locator("#open-flags")).to_have_text("1")

@@ -206,6 +206,7 @@ class Desk:
         state = self.state(index)
         self.reasons[index], self.starts[index], self.ends[index] = state.reason or "", state.span.start, state.span.end
         verdict = state.decision.verdict
-        values = verdict == "accepted", verdict == "rejected", is_edited(state.decision), state.changed
+        accepted = verdict == "accepted" and not state.changed
+        values = accepted, verdict == "rejected", is_edited(state.decision), state.changed
         for name, value in zip(MARKS, values, strict=True):
             self.marks[name][index] = value

@@ -47,6 +47,14 @@ async function loadRelease() {
   clearFootage();
 }
 
+// A build, or a review in another window, may have changed the release while the reviewer was away.
+async function catchUp() {
+  if (JSON.stringify(await get("release")) === JSON.stringify({ ...release, progress })) return;
+  await saveCaption();
+  await loadRelease();
+  await showTab(tab, (row ?? flag)?.id);
+}
+
 const query = () => (tab === "sample" ? { sample: true } : readFilters());
 
 async function showTab(name, wanted) {
@@ -86,6 +94,7 @@ async function open(item) {
   if (item && video?.id !== item.video) video = await get("video", { id: item.video });
   [row, flag] = [fresh, item?.place ? item : null];
   list.select(item?.id);
+  document.querySelector("main").scrollTop = 0;
   history.replaceState(null, "", `#${new URLSearchParams({ tab, ...readFilters(), ...(item && { id: item.id }) })}`);
   draw();
 }
@@ -179,7 +188,12 @@ function setEditing(editing) {
 // Leaving a clip saves the caption that is being written, so that no typing is lost.
 async function saveCaption() {
   if ($("editor").hidden) return;
-  if ($("draft").value !== row.text) await decide({ caption: $("draft").value });
+  try {
+    if ($("draft").value !== row.text) await decide({ caption: $("draft").value });
+  } catch (error) {
+    $("draft").focus();
+    throw error;
+  }
   setEditing(false);
 }
 
@@ -253,6 +267,7 @@ document.addEventListener("keydown", (event) => {
   if (event.isComposing || editComing) return;
   if (target === $("draft")) {
     const button = { Enter: !event.shiftKey && "save", Escape: "cancel" }[event.key];
+    if (button) target.blur(); // the next key is a decision, even if it comes before the save is done
     return button && press($(button), event);
   }
   if (target.matches("input:not(#position), select")) return event.key === "Escape" && target.blur();
@@ -277,6 +292,7 @@ function press(button, event) {
   queue.then(() => button === $("edit") && (editComing = false));
 }
 
+window.addEventListener("focus", () => tab && act(catchUp));
 window.addEventListener("beforeunload", (event) => !$("editor").hidden && $("draft").value !== row.text && event.preventDefault());
 
 act(async () => {

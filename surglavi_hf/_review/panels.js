@@ -4,8 +4,11 @@ import { $, badge, fill, make } from "./dom.js";
 import { FLAG_PLACES, FLAG_STATES, clock, counted, flagKind, number, overlaps, reasonName, stretch, tone } from "./words.js";
 
 export function showRow(row, video, rule) {
-  const [headline, detail] = status(row);
-  $("status").className = tone(row);
+  const isOnRow = (flag) => flag.place === "details" || flag.spans.some((span) => overlaps(span, row));
+  const flags = video.flags.filter((flag) => flag.state === "open" && isOnRow(flag));
+  const warns = flags.length > 0 && !row.reason;
+  const [headline, detail] = warns ? ["This clip has a privacy flag.", "Confirm or clear it under the caption."] : status(row);
+  $("status").className = warns ? "notice" : tone(row);
   fill("status", make("strong", {}, headline), " ", detail);
   fill("caption", row.text || make("em", { className: "quiet" }, "There is no caption. Write one to restore this clip."));
   const moved = row.start !== row.built.start || row.end !== row.built.end;
@@ -17,8 +20,7 @@ export function showRow(row, video, rule) {
   fill("accept-label", row.reason ? "Restore" : "Accept");
   $("accept").className = row.reason ? "main" : "yes";
   $("reset").disabled = !row.verdict && !row.edited;
-  const flags = video.flags.filter((flag) => flag.place === "details" || flag.spans.some((span) => overlaps(span, row)));
-  fill("row-flags", ...flags.filter((flag) => flag.state === "open").map((flag) => make(
+  fill("row-flags", ...flags.map((flag) => make(
     "div", { className: "notice" },
     make("strong", {}, "Privacy flag. "), `${flagTitle(flag)}${flag.text ? `: “${flag.text}”` : ""}. ${consequence(flag, video)}`,
     make("div", { className: "line" },
