@@ -8,7 +8,7 @@ import pytest
 pytest.importorskip("torch", reason="needs the clip extra")
 
 from surglavi_hf import SurgLaViError
-from surglavi_hf._evaluation.benchmarks import BENCHMARKS
+from surglavi_hf._evaluation.benchmarks import BENCHMARKS, read_labels
 from surglavi_hf._evaluation.examples import Examples, some_frames, some_videos
 from surglavi_hf._evaluation.features import window_features
 from surglavi_hf._evaluation.footage import FootageFinder, windows
@@ -22,6 +22,7 @@ from tests.support.clip_inputs import needs_models, one_line, picture, save_smal
 from tests.support.inputs import SHARED, needs_shared
 
 KINDS = ["surgclip", "clip", "siglip", "siglip2"]
+SIGLIP = "google/siglip-base-patch16-224"
 COLOURS = ["red", "lime", "blue"]
 PHASES = list(built_in("cholecystectomy_phases"))
 TOOLS = list(built_in("cholecystectomy_tools"))
@@ -201,6 +202,61 @@ def test_frames_are_found_however_they_are_numbered(tmp_path):
         window_of_second_frame("every frame from 1", range(1, 81))
 
 
+def native_labels(benchmark):
+    """A label file's name and text, for three evaluated frames that have the classes 0, 1 and 2."""
+    if benchmark == "autolaparo":
+        return "labels/label_15.txt", "Frame\tPhase\n0001\t1\n0002\t2\n0003\t3\n"
+    if benchmark == "sar-rarp50":
+        return "video_41/action_discrete.txt", "000000000,0\n000000006,1\n000000012,2\n"
+    if benchmark == "cholect50":
+        return "labels/VID06.json", json.dumps({"annotations": {n: [[-1] * 14 + [n]] for n in range(3)}})
+    if benchmark == "grasp":
+        document = {
+            "images": [{"id": n, "file_name": f"CASE041/{n:05}.jpg", "video_name": "CASE041"} for n in range(3)],
+            "annotations": [{"image_id": n, "phases": n} for n in range(3)],
+            "phases_categories": [{"id": n, "name": name} for n, name in enumerate(built_in("prostatectomy_phases"))],
+        }
+        return "grasp_long-term_test.json", json.dumps(document)
+    names = list(built_in("bypass_phases"))
+    spans = [{"start": 1000 * n, "end": 1000 * n + 1000, "label_name": names[n]} for n in range(3)]
+    return "labels/SBP01.mp4.json", json.dumps({"phases": spans})
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "task", "pattern", "numbers", "video", "spacing"),
+    [
+        ("autolaparo", "phase", "frames/15/{:04}.jpg", (1, 2, 3), "videos/15.mp4", 1000),
+        ("sar-rarp50", "action", "video_41/rgb/{:09}.png", (0, 6, 12), "video_41/video_left.mp4", 100),
+        ("cholect50", "phase", "videos/VID06/{:06}.png", (0, 1, 2), "VID06.mp4", 1000),
+        ("grasp", "phase", "frames/CASE041/{:05}.jpg", (0, 1, 2), "videos/CASE041.mp4", 1000),
+        ("strasbypass70", "phase", "frames/SBP01/SBP01_{:08}.jpg", (1, 2, 3), "videos/SBP01.mp4", 1000),
+    ],
+)
+def test_each_label_meets_its_own_picture(benchmark, task, pattern, numbers, video, spacing, cli, models, tmp_path):
+    name, text = native_labels(benchmark)
+    label_file = tmp_path / "labels" / name
+    label_file.parent.mkdir(parents=True)
+    label_file.write_text(text)
+    images = list(map(picture, COLOURS))
+    write_video(tmp_path / "videos" / video, [(spacing * n, image) for n, image in enumerate(images)], 3 * spacing)
+    for number, image in zip(numbers, images, strict=True):
+        (path := tmp_path / "frames" / pattern.format(number)).parent.mkdir(parents=True, exist_ok=True)
+        image.save(path)
+
+    labels = read_labels(tmp_path / "labels", BENCHMARKS[benchmark], task)
+    (track,) = labels.tracks
+    for media in ("frames", "videos"):
+        footage = FootageFinder(tmp_path / media).find(track, labels.clock)
+        colours = [np.mean(image, (0, 1)).argmax() for image in footage.images(footage.anchors.tolist())]
+        assert colours == track.values.tolist() == [0, 1, 2]
+    flags = ["--benchmark", benchmark, "--task", task, "--model", models["surgclip"], "--out", tmp_path / "out"]
+    (result,) = json.loads(cli("clip", "eval", tmp_path / "labels", tmp_path / "frames", *flags, "--json").out)
+    assert result["videos"][track.video]["frames"] == 3
+    assert [text for (text,) in result["prompts"].values()] == list(
+        built_in(BENCHMARKS[benchmark].tasks[task].prompts).values()
+    )
+
+
 def test_the_cache_notices_other_pictures_another_model_and_damage(cholec, models, tmp_path):
     def features(kind="clip"):
         track = Track("video01", np.array([0, 100]), np.zeros(2))
@@ -280,7 +336,7 @@ def test_real_siglip_on_the_real_cholect50_stills(cli, capsys, tmp_path):
     (tmp_path / "split.csv").write_text("video,split\nVID73,train\nVID75,test\n")
 
     def run(*flags):
-        model = ["--model", "google/siglip-base-patch16-224", "--out", tmp_path / "out", "--window", 1, "--json"]
+        model = ["--model", SIGLIP, "--out", tmp_path / "out", "--window", 1, "--json"]
         done = cli(
             "clip", "eval", labels, tmp_path / "frames", "--benchmark", "cholect50", "--absent", "skip", *model, *flags
         )
@@ -297,3 +353,17 @@ def test_real_siglip_on_the_real_cholect50_stills(cli, capsys, tmp_path):
     assert probe["runs"][0]["frames"] == {"VID73": 160}
     assert probe["split"]["test"] == zero_shot["split"]["test"]
     assert probe["accuracy"] > 1 / 7
+
+
+@needs_models
+def test_real_siglip_scores_as_with_its_own_processor():
+    import torch
+
+    encoder, texts = load_encoder(SIGLIP, "cpu"), [*built_in("cholecystectomy_phases").values(), "A red square"]
+    images = [picture(colour).resize((854, 480)) for colour in COLOURS]
+    inputs = encoder.processor(images=images, text=texts, padding="max_length", return_tensors="pt")
+    with torch.no_grad():
+        expected = (encoder.model(**inputs).logits_per_image - encoder.model.logit_bias) / encoder.logit_scale
+    features = encoder.features([[encoder.prepare(image)] for image in images])
+    np.testing.assert_allclose(encoder.embeddings(features) @ encoder.embed_texts(texts).T, expected, atol=1e-5)
+    assert expected[0].argmax() == len(texts) - 1

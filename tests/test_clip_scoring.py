@@ -244,6 +244,8 @@ def test_a_lab_may_predict_a_class_that_its_labels_lack(score, tmp_path):
     "content",
     [
         "0\t0\n25\t1\n",
+        "0.000000000000000000e+00 0.000000000000000000e+00\n2.500000000000000000e+01 1.000000000000000000e+00\n",
+        "0.000000,0.000000\n25.000000,1.000000\n",
         "Phase,Note,Frame\nPreparation,,0\n1,checked,25\n",
         "\ufeffFrame,Phase\r\n0,Preparation\r\n\r\n25,CalotTriangleDissection\r\n,\r\n",
         'Case notes\n\n"frame";"phase"\n"25";"calot triangle dissection"\n"0";"PREPARATION"',
@@ -264,6 +266,9 @@ def test_phase_files_as_people_save_them(content, tmp_path):
         ("video01-phase.txt", "cholec80", "0\t1\nx25\t2\n", "line 2: 'x25' is not a frame"),
         ("video01-phase.txt", "cholec80", "Frame\tPhase\n", "no labelled frame"),
         ("video01-phase.txt", "cholec80", "Frame\tPhase\nNaN\t1\n25\t1\n", "line 2: 'NaN' is not a frame"),
+        ("video01-phase.txt", "cholec80", "0\t1\n1.000\t1\n", "line 2: '1.000' is not a frame"),
+        ("video01-phase.txt", "cholec80", "0\t1\n25\t1.5\n", "line 2: '1.5' is not a class"),
+        ("own.csv", "csv", "video,start,end,label\na,0,5,x\nTotal,0,5,\n", "no labelled moment of 'Total'"),
         ("own.csv", "csv", 'video,time,label\na,"1,003",x\n', "could be seconds or thousands"),
         ("label_01.txt", "autolaparo", "Frame Phase\n1 0\n", "numbered from 1"),
         ("VID01.json", "cholect50", '{"annotations": {"0": [[100]]}}', "no triplet 100"),
@@ -279,6 +284,13 @@ def test_bad_label_files_are_named(name, benchmark, content, message, tmp_path):
     write(tmp_path / name, content)
     with pytest.raises(SurgLaViError, match=f"{name}.*{message}"):
         read(tmp_path, benchmark)
+
+
+def test_classes_that_differ_by_a_sign_stay_apart(tmp_path):
+    names = ["1", "-1", "Bleeding+", "Bleeding++", "Bleeding-", "<5 mm", ">5 mm"]
+    rows = "".join(f"a,{second},{name}\n" for second, name in enumerate(names))
+    labels = read(write(tmp_path / "own.csv", "video,time,label\n" + rows), "csv")
+    assert [labels.classes[value] for value in labels.tracks[0].values] == names
 
 
 def test_autolaparo_and_sar_rarp50_in_their_native_forms(tmp_path):

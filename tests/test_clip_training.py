@@ -66,9 +66,14 @@ def weights(run):
     return load_file(run / "model" / "model.safetensors")
 
 
-def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, train, drawn, tmp_path):
+def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, drawn, tmp_path):
+    """Colours take some 40 steps. The direction of motion comes suddenly, after up to 200, and later with dropout."""
     release, videos = drawn
-    result = train(tmp_path / "run", "--chunk-size", 24, epochs=30)
+    start = clip_inputs.starting_models(tmp_path / "start", dropout=0)
+    flags = ["--frames", 4, "--learning-rate", 0.002, "--epochs", 36, "--batch-size", 12, "--chunk-size", 12]
+    result = cli(
+        "clip", "train", release, "--videos", videos, "--out", tmp_path / "run", *start, *flags, "--workers", 0
+    )
     assert (result.status, result.out) == (0, ""), result.err
 
     held_out = ClipSource.open(release, videos, ["fine"], Reporter()).clips("fine", "validation")
@@ -85,20 +90,19 @@ def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, tr
     right = [guess == clip.text for guess, clip in zip(guesses(frames), held_out, strict=True)]
     moving = [index for index, clip in enumerate(held_out) if "moves" in clip.text]
     backwards = guesses([frames[index][::-1] for index in moving])
+    flipped = [{guess, held_out[n].text} == set(texts[-2:]) for guess, n in zip(backwards, moving, strict=True)]
     print(f"{sum(right)} of {len(right)} held-out clips, {sum(right[n] for n in moving)} of {len(moving)} moving ones")
+    print(f"{sum(flipped)} of {len(moving)} get the opposite caption when played backwards")
     assert np.mean(right) >= 0.9  # chance is 1/6
     assert np.mean([right[index] for index in moving]) >= 0.9  # chance is 1/2
-    assert (
-        np.mean([{guess, held_out[n].text} == set(texts[-2:]) for guess, n in zip(backwards, moving, strict=True)])
-        >= 0.9
-    )
+    assert np.mean(flipped) >= 0.9
 
     log = [json.loads(line) for line in (tmp_path / "run" / "log.jsonl").read_text().splitlines()]
     recalls = {entry["epoch"]: entry["eval_video_to_text_recall_at_1"] for entry in log if "eval_clips" in entry}
-    assert list(recalls) == list(range(1, 31))
-    assert recalls[30] > 0.7 > recalls[1]
+    assert list(recalls) == list(range(1, 37))
+    assert recalls[36] > max(0.7, recalls[1])
     card = (tmp_path / "run" / "model" / "README.md").read_text()
-    assert f"| video to text recall at 1 | {round(recalls[30], 4)} |" in card
+    assert f"| video to text recall at 1 | {round(recalls[36], 4)} |" in card
     for path in (tmp_path / "run" / "model").iterdir():
         assert str(tmp_path.parent).encode() not in path.read_bytes(), path.name
 
@@ -125,9 +129,9 @@ def test_a_run_that_is_stopped_and_torn_resumes_to_the_same_weights(train, tmp_p
     assert "epochs = 2, not 3" in changed.err
 
 
-def test_two_processes_train_and_resume(command, drawn, tmp_path):
+def test_two_processes_finish_a_run_that_one_began(command, train, drawn, tmp_path):
+    assert "Stopped at step 2" in train(tmp_path / "run", "--stop-after", 2).err
     line = ["surglavi_hf", *command, "--videos", drawn[1], "--out", tmp_path / "run", "--epochs", 1, "--batch-size", 24]
-    assert "Stopped at step 2" in two_processes(*line, "--stop-after", 2).stderr
     assert "Resuming" in two_processes(*line).stderr
     config = json.loads((tmp_path / "run/model/config.json").read_text())
     expected = len(list(open_release(drawn[0]).rows("mixed", "validation")))

@@ -52,6 +52,8 @@ def read_csv(path: Path, multi: bool) -> Labels:
     index = {key: number for number, key in enumerate(sorted(classes))}
     tracks = []
     for video, own in marks.items():
+        if not own:
+            raise SurgLaViError(f"{path.name} has no labelled moment of {video!r}. If it is no video, remove its row.")
         if multi:
             # Between the spans of a video, no class is present.
             last = max((frame for frame, _, _ in own), default=-1) if "start" in form else -1

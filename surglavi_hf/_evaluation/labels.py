@@ -18,8 +18,8 @@ Indices = NDArray[np.int64]
 
 
 def name_key(name: str) -> str:
-    """The same for Clipping_Cutting and ClippingCutting, and for video07 and Video 7."""
-    runs = re.findall(r"(\d+)|([^\W\d_]+)", unicodedata.normalize("NFKC", name).casefold())
+    """The same for Clipping_Cutting and ClippingCutting, and for video07 and Video 7; but not for -1 and 1."""
+    runs = re.findall(r"(\d+)|([^\W\d_]+|[+<>]|^-(?=\d)|-$)", unicodedata.normalize("NFKC", name).casefold())
     return "".join(letters or f"<{digits.lstrip('0')}>" for digits, letters in runs) or name
 
 

@@ -14,7 +14,8 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._evaluation.labels import Track, multi_track, name_key, single_track
 from surglavi_hf._text.plain import read_text, tidy
 
-_WHOLE = re.compile(r"(\d{1,12})(?:[.,]00?)?")  # not 1.000, which may be a thousand
+# As numpy.savetxt writes them too; but not 1.000, which may be a thousand.
+_NUMBER = re.compile(r"(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,12}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
 _CLASS_COLUMNS = ("phase", "action", "label", "class")
 _Line = tuple[int, int, list[str]]
 
@@ -24,8 +25,8 @@ def read_class_lines(path: Path, video: str, classes: Sequence[str], first_class
     known = {name_key(name): index for index, name in enumerate(classes)}
 
     def index_of(text: str) -> int | None:
-        number = _WHOLE.fullmatch(text)
-        index = int(number[1]) - first_class if number else known.get(name_key(text), -1)
+        number = _whole(text)
+        index = known.get(name_key(text), -1) if number is None else number - first_class
         return index if 0 <= index < len(classes) else None
 
     header, lines = _lines(path, lambda cells: index_of(cells[-1]) is not None)
@@ -48,7 +49,7 @@ def read_class_lines(path: Path, video: str, classes: Sequence[str], first_class
 
 def read_value_lines(path: Path, video: str, classes: Sequence[str]) -> Track:
     """If a header names the classes, they may come in any order."""
-    header, lines = _lines(path, lambda cells: len(cells) >= len(classes) and _WHOLE.match(cells[-1]) is not None)
+    header, lines = _lines(path, lambda cells: len(cells) >= len(classes) and cells[-1].lstrip("-")[:1].isdigit())
     keys = [name_key(name) for name in classes]
     named = bool(set(keys) & set(header))
     if named and any(header.count(key) != 1 for key in keys):
@@ -70,6 +71,13 @@ def read_value_lines(path: Path, video: str, classes: Sequence[str]) -> Track:
     return multi_track(video, marks, len(classes), path.name)
 
 
+def _whole(text: str) -> int | None:
+    if not _NUMBER.fullmatch(text):
+        return None
+    value = float(text.replace(",", "."))
+    return int(value) if value.is_integer() else None
+
+
 def _lines(path: Path, looks_like_data: Callable[[list[str]], bool]) -> tuple[list[str], list[_Line]]:
     """The names of the columns other than the frame's; and for each frame its line, its number and its other cells."""
     lines = read_text(path).split("\n")
@@ -89,8 +97,8 @@ def _lines(path: Path, looks_like_data: Callable[[list[str]], bool]) -> tuple[li
         if not cells or cells == header or text.startswith("# "):
             continue
         number = cells[place] if place < len(cells) else ""
-        if frame := _WHOLE.fullmatch(number):
-            rows.append((line, int(frame[1]), cells[:place] + cells[place + 1 :]))
+        if (frame := _whole(number)) is not None:
+            rows.append((line, frame, cells[:place] + cells[place + 1 :]))
         elif not rows and ("frame" in (keys := list(map(name_key, cells))) or not looks_like_data(cells)):
             header, place = cells, keys.index("frame") if "frame" in keys else 0
         else:
