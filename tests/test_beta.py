@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from surglavi_hf import SurgLaViBetaBuilder
 from surglavi_hf._records import Clip, Reason, Span
 from surglavi_hf._stages.parents import link_parents
-from tests.support.beta import small_database, youtube_id
+from tests.support.beta import small_database, write_database, youtube_id
 from tests.support.inputs import SHARED, needs_shared
 
 ALL = "train+validation"
@@ -192,6 +192,19 @@ def test_a_parent_is_a_kept_clip_that_overlaps_most(drawn):
         assert clip.parent_id is None or overlaps[clip.parent_id] > 0
 
 
+def test_two_uploads_of_one_operation_share_a_split(cli, tmp_path):
+    def told(operation, step):
+        return f"In operation {operation}, step {step}, the surgeon " + "works on slowly, " * 6
+
+    videos = [(n, None, f"v{n}", youtube_id(n), 30, None, None, None) for n in range(8)]
+    captions = [(n, 1, step, step + 1, 1, 1, None, told(n // 2, step) + str(n)) for n in range(8) for step in (0, 1)]
+    captions += [(n, 1, step, step + 1, 1, 1, None, told("any", step)) for n in range(8) for step in (2, 3)]
+    cli("build", "beta", write_database(tmp_path / "b.db", videos, captions), "--out", tmp_path / "r")
+    entries = manifest(tmp_path / "r")["videos"]
+    assert [video["group"] for video in entries] == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert [video["split"] for video in entries].count("validation") == 2
+
+
 @needs_shared
 def test_the_full_database_gives_the_papers_rows_and_a_fixed_split(cli, load, tmp_path):
     (tmp_path / "full.db").write_bytes(lzma.decompress((SHARED / "beta/full.db.xz").read_bytes()))
@@ -211,5 +224,5 @@ def test_the_full_database_gives_the_papers_rows_and_a_fixed_split(cli, load, tm
             everything[["id", "t_start", "t_end", "caption"]].itertuples(False, None)
         )
     assert (
-        manifest(tmp_path / "r")["split_digest"] == "ae65d2a7d00d3177bb50d167be2c4a4214c22ea8f37e2ea479845761c60c0361"
+        manifest(tmp_path / "r")["split_digest"] == "d6fff84ded16f983ec159ca46c98de44798b71b3c8f169a07827afb5dde10fb8"
     )

@@ -104,7 +104,7 @@ class Remote:
 
     def commit(self, parent: Snapshot, add: Mapping[str, Payload], delete: Collection[str], message: str) -> Snapshot:
         """Commit on top of `parent` and of nothing else."""
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, payload.source) for name, payload in add.items()),
             *(CommitOperationDelete(name, is_folder=False) for name in delete),
         ]

@@ -1,12 +1,13 @@
 """From the SurgLaVi-β database to the draft of its release."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._pipeline.beta_split import group_uploads, split_groups
 from surglavi_hf._reading.locate import VideoFinder
 from surglavi_hf._records import Clip, Failure, Reason, Sentence
 from surglavi_hf._release.draft import Draft, Row, count_reasons
@@ -15,7 +16,7 @@ from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import ReviewTally
 from surglavi_hf._release.rows import clip_rows, sentence_rows
 from surglavi_hf._release.schema import hierarchy_configs
-from surglavi_hf._release.splits import VALIDATION, Group, assign
+from surglavi_hf._release.splits import VALIDATION
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE, BetaSettings
 from surglavi_hf._sources.beta import BetaVideo, read_database, read_id_list
@@ -40,7 +41,8 @@ class BetaFiles:
 def draft_beta(files: BetaFiles, settings: BetaSettings, review: Review, reporter: Reporter) -> Draft:
     everything, counts = read_database(files.database)
     # Drawn before any option applies, so that two labs agree on every video that they both take.
-    splits = _split(everything, settings)
+    groups = group_uploads(everything)
+    splits = split_groups(everything, groups, settings)
     videos = _select(everything, files, settings, reporter)
     counts["videos_not_selected"] = len(everything) - len(videos)
     tally = ReviewTally(review)
@@ -50,13 +52,13 @@ def draft_beta(files: BetaFiles, settings: BetaSettings, review: Review, reporte
         tally.see((clip.id, clip.caption or clip.narration) for clip in clips)
         duration = round(video.duration * 1000) if video.duration else None
         video.clips = link_parents([decided_clip(clip, review.rows.get(clip.id), duration) for clip in clips])
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(video.key for video in videos), 1)}
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(groups[video.key] for video in videos), 1)}
     entries = {
         video.name: VideoEntry(
             id=video.name,
             youtube_id=video.youtube_id,
             split=splits[video.key],
-            group=numbers[video.key],
+            group=numbers[groups[video.key]],
             rows=_kept(video),
             dropped=count_reasons(clip.reason for clip in video.clips),
         )
@@ -96,17 +98,6 @@ def clean_caption(text: str) -> str:
 
 def _kept(video: BetaVideo) -> int:
     return sum(not clip.reason for clip in video.clips)
-
-
-def _split(videos: Sequence[BetaVideo], settings: BetaSettings) -> dict[str, str]:
-    rows: dict[str, Counter[str]] = defaultdict(Counter)
-    for video in videos:
-        rows[video.key][(video.procedure_type or "").casefold()] += _kept(video)
-    groups = [
-        Group(key, counts.total(), tuple(sorted(counts, key=lambda name: (-counts[name], name))))
-        for key, counts in rows.items()
-    ]
-    return assign(groups, {}, settings.val_fraction, settings.test_fraction, settings.seed)
 
 
 def _select(videos: list[BetaVideo], files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> list[BetaVideo]:

@@ -112,10 +112,12 @@ class RayEngine:
 
     def _connect(self) -> Any:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")  # or a cluster started here reports to Ray's makers
+        if self._options.ray == "local":
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps it on loopback
         import ray
 
         if not ray.is_initialized():
-            here: dict[str, Any] = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+            here: dict[str, Any] = {"include_dashboard": False}
             local = here if self._options.ray == "local" else {}
             try:
                 ray.init(self._options.ray, logging_level=logging.ERROR, log_to_driver=False, **local)

@@ -43,7 +43,7 @@ _PATTERNS = [
 ]
 _WORD = r"[^\W\d_][^\W_]*(?:['’-][^\W\d_]{2,})*"
 _INTRODUCED = re.compile(
-    r"\b(?i:mr|mrs|ms|miss|mister|(?:patient's|her|his|my|the patient) name is|(?:patient|pt|name)(?: name)? ?:)"
+    r"\b(?i:(?:mr|mrs|ms|miss|mister|(?:patient's|her|his|my|the patient) name is)\b|(?:patient|pt|name)(?: name)? ?:)"
     rf"\.? ?(?P<it>{_WORD}(?:,? {_WORD})?)"
 )
 _NOT_NAMES = set(
@@ -51,7 +51,8 @@ _NOT_NAMES = set(
         "the a an and or but so now then this that these those it its we i you he she they there here in on at to of "
         "for with as after before once when while if is was has had who are will can during using next first finally "
         "both all one two three again also by from following upon additionally okay surgeon patient dob mrn id name no "
-        "sex age male female date born"
+        "sex age male female date born mr mrs ms miss mister "
+        "lap lapa robotic redo reversal revision case video part final edit full raw copy demo left right total"
     )
 )
 
@@ -69,7 +70,9 @@ def find_identifiers(text: str, names: NameFinder) -> Found:
         # Recognisers may write a name in lower case, so the case of the second word counts only if the first has one.
         keep = [w for w in second if _could_be_a_name(w) and (w[0].isupper() or first[0].islower())]
         if first.casefold().strip(",") not in _NOT_NAMES and (match[0][0].isupper() or _could_be_a_name(first)):
-            found[" ".join([first, *keep]).strip(",")] = "name"
+            name = " ".join([first, *keep]).strip(",")
+            # Mrs. Hartmann goes with her title, so that Hartmann's pouch stays.
+            found[text[match.start() : match.start("it")] + name if _is_eponym(name) else name] = "name"
     # The model goes by capitals, and is slow. Most sentences have none that could be a name.
     if any(word[0].isupper() and _could_be_a_name(word) and not _is_eponym(word) for word in re.findall(_WORD, text)):
         for start, end in names.find(text):

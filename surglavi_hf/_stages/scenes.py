@@ -14,7 +14,9 @@ from surglavi_hf._backends.vision import PictureScorer
 
 SURGICAL = ("endoscopic", "open")
 FRAMES_PER_CLIP = 24
-_ALIKE = 4.0  # mean difference in levels of 255 under which two frames count as one
+# Mean difference, in levels of 255, under which two frames count as one. Surgical and other frames differ by over 26.
+_ALIKE = 12.0
+_PLAIN = 0.65  # share of the middle of a picture that is of one colour, from which it is a slide
 _REMEMBERED = 8
 
 
@@ -59,8 +61,9 @@ class SceneReader:
             results.append(result)
         names = list(scene_prompts().values())
         # Prompts are compared with each other. The right one often has a probability far below a half.
-        for (_, result), logits in zip(fresh, self.scorer.score([image for image, _ in fresh]), strict=True):
-            result.append(names[int(logits.argmax())])
+        for (image, result), logits in zip(fresh, self.scorer.score([image for image, _ in fresh]), strict=True):
+            kind = names[int(logits.argmax())]
+            result.append("graphic" if kind in SURGICAL and _is_plain(image) else kind)
         return [result[0] for result in results]
 
     def vote(self, frames: Sequence[Image.Image | None]) -> Vote:
@@ -70,3 +73,11 @@ class SceneReader:
             readable = [frame for frame in waiting[cast : cast + step] if frame]
             yes, cast = yes + sum(kind in SURGICAL for kind in self.kinds(readable)), cast + step
         return Vote(yes, cast, len(frames))
+
+
+def _is_plain(image: Image.Image) -> bool:
+    """SigLIP reads, and so takes a title slide that names an operation for the operation."""
+    width, height = image.size
+    middle = image.resize((48, 48), Image.Resampling.NEAREST, (0.2 * width, 0.2 * height, 0.8 * width, 0.8 * height))
+    pixels = np.asarray(middle, np.int16).reshape(-1, 3)
+    return bool((abs(pixels - np.median(pixels, 0)).max(1) <= 2).mean() > _PLAIN)

@@ -36,7 +36,7 @@ def slide(text, size=(160, 90)):
 def own_sentences(seed, count=40):
     choose = np.random.default_rng(seed).choice
     return [
-        f"A {choose(_PARTS)} is {choose(_ACTIONS)} {choose(90) + 2} mm off the {choose(_PARTS)}, then {choose(_ACTIONS)}."
+        f"A {choose(_PARTS)} is {choose(_ACTIONS)} {choose(90) + 2} mm off the {choose(_PARTS)}, {choose(_ACTIONS)}."
         for _ in range(count)
     ]
 

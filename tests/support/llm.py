@@ -70,7 +70,8 @@ def running_llm():
                 error = {"error": {"message": f"No, {self.headers['Authorization']}"}}
                 return self.reply(fault, error, Content_Type="application/json", retry_after_ms=1)
             choice = {"message": {"content": json.dumps(server.reply(kind, data))}, "finish_reason": "stop"} | fault
-            self.reply(200, {"choices": [choice], "usage": {"total_tokens": 500}}, Content_Type="application/json")
+            answer = {"choices": [choice], "usage": {"total_tokens": 500}}
+            return self.reply(200, answer, Content_Type="application/json")
 
     with serving(Handler) as url:
         server.url = f"{url}/v1"

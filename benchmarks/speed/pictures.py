@@ -1,0 +1,107 @@
+"""The picture filter: its accuracy on single frames, and its cost and verdicts on clips."""
+
+import csv
+import hashlib
+from functools import cache
+
+from bench import row
+from PIL import Image
+
+from surglavi_hf._backends.vision import SigLip
+from surglavi_hf._media.frames import read_frames
+from surglavi_hf._pipeline.job import Context
+from surglavi_hf._pipeline.picture_steps import VoteOnClips
+from surglavi_hf._pipeline.work import WorkFolder
+from surglavi_hf._records import Span, Video
+from surglavi_hf._settings import VideoSettings
+from surglavi_hf._stages.scenes import SURGICAL, SceneReader, scene_prompts
+from surglavi_hf._stages.windows import frame_times
+
+MODEL = VideoSettings().vision_model
+
+
+@cache
+def scorer(exact):
+    return SigLip(MODEL, list(scene_prompts()), exact)
+
+
+class Remembering:
+    """Scores each picture once, so that many overlapping clips can be judged."""
+
+    def __init__(self, inner):
+        self._inner, self._known = inner, {}
+
+    def score(self, images):
+        keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
+        new = {key: image for key, image in zip(keys, images, strict=True) if key not in self._known}
+        self._known |= zip(new, self._inner.score(list(new.values())), strict=True)
+        return [self._known[key] for key in keys]
+
+
+def by_all_frames(model, images):
+    return sum(kind in SURGICAL for kind in SceneReader(model, reuse=False).kinds(images)) > 12
+
+
+def plain():
+    model = scorer(exact=True)
+
+    def judge(bench, path, spans):
+        frames = dict(read_frames(path, [time for span in spans for time in frame_times(span, 24)]))
+        return [by_all_frames(model, [frames[time] for time in frame_times(span, 24)]) for span in spans]
+
+    return judge
+
+
+def ours():
+    models = {MODEL: scorer(exact=False)}
+
+    def judge(bench, path, spans):
+        votes = VoteOnClips(MODEL, spans)(Video("a", path), Context(WorkFolder(bench.fresh("votes")), models=models))
+        return [votes[span].passed for span in spans]
+
+    return judge
+
+
+def agreement(bench):
+    """Clips of 8 s from every frame at 3 fps of a mixture, so that many are near a tie."""
+    exact, quick = Remembering(scorer(exact=True)), Remembering(scorer(exact=False))
+    quick = exact if scorer(exact=False)._dtype == scorer(exact=True)._dtype else quick
+    moving = [
+        scorer(True).shrink(image) for _, image in sorted(read_frames(bench.footage(720, 50), range(0, 20_000, 333)))
+    ]
+    frames = []
+    for number, path in enumerate(sorted(bench.data.glob("frames/*/*.jpg"))[::8]):
+        frames += [scorer(True).shrink(Image.open(path).convert("RGB"))] * (3 + 5 * number % 11)
+        frames += moving[7 * number % 50 :][: 4 + number % 9]
+    clips = [frames[start : start + 24] for start in range(len(frames) - 23)]
+    same = sum(SceneReader(quick).vote(clip).passed == by_all_frames(exact, clip) for clip in clips)
+    return f"{same} of {len(clips)} verdicts equal"
+
+
+def accuracy(bench):
+    with (bench.data / "frames/labels.csv").open() as file:
+        labels = {entry["file"]: entry["label"] == "surgical" for entry in csv.DictReader(file)}
+    images = [scorer(False).shrink(Image.open(bench.data / "frames" / name).convert("RGB")) for name in labels]
+    kinds = dict(zip(labels, SceneReader(scorer(False), reuse=False).kinds(images), strict=True))
+    found, true = {name for name in labels if kinds[name] in SURGICAL}, set(filter(labels.get, labels))
+    people = {name for name in labels if "/person" in name}
+    called_people = {name for name in labels if kinds[name] == "person"}
+    return (
+        f"F1 {2 * len(found & true) / (len(found) + len(true)):.3f}: {len(found & true)} of {len(true)} surgical frames "
+        f"kept, and {len(found - true)} of {len(labels) - len(true)} others. People: {len(people & called_people)} of "
+        f"{len(people)} found, and {len(called_people - people)} other frames flagged"
+    )
+
+
+def run(bench):
+    stills = bench.data / "clips/cholect50_vid73_stills_1fps.mp4"
+    sources = {
+        "moving footage": (bench.footage(720, 50), (Span(0, 10_000), Span(10_000, 20_000))),
+        "another scene every second": (stills, (Span(0, 24_000),)),
+    }
+    for name, (path, spans) in sources.items():
+        costs, verdicts = bench.race((ours, plain), bench, path, spans)
+        assert verdicts[ours] == verdicts[plain]
+        row(f"Picture filter, {name}", "fp32 on all 24 frames", costs[ours], costs[plain])
+    print(f"| Picture filter, mixed clips | fp32 on all 24 frames | | | | {agreement(bench)} |")
+    print(f"| Picture filter, single frames | model-labelled frames | | | | {accuracy(bench)} |")
