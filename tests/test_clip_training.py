@@ -91,8 +91,6 @@ def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, dr
     moving = [index for index, clip in enumerate(held_out) if "moves" in clip.text]
     backwards = guesses([frames[index][::-1] for index in moving])
     flipped = [{guess, held_out[n].text} == set(texts[-2:]) for guess, n in zip(backwards, moving, strict=True)]
-    print(f"{sum(right)} of {len(right)} held-out clips, {sum(right[n] for n in moving)} of {len(moving)} moving ones")
-    print(f"{sum(flipped)} of {len(moving)} get the opposite caption when played backwards")
     assert np.mean(right) >= 0.9  # chance is 1/6
     assert np.mean([right[index] for index in moving]) >= 0.9  # chance is 1/2
     assert np.mean(flipped) >= 0.9
@@ -111,6 +109,8 @@ def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, dr
     for text in SCENES:
         hits = json.loads(cli("clip", "search", text, "--index", tmp_path / "index", "--top", 5, "--json").out)
         assert [hit["caption"] for hit in hits] == [text] * 5
+    print(f"{sum(right)} of {len(right)} held-out clips, {sum(right[n] for n in moving)} of {len(moving)} moving ones")
+    print(f"{sum(flipped)} of {len(moving)} get the opposite caption when played backwards")
 
 
 def test_a_run_that_is_stopped_and_torn_resumes_to_the_same_weights(train, tmp_path):
