@@ -28,7 +28,7 @@ TALK = [
     "Welcome to this teaching video.",
     *STEPS,
     "The patient went home on the second day.",
-    "Thank you for watching.",
+    "Thank you for your attention.",
 ]
 
 

@@ -87,9 +87,9 @@ def accuracy(bench):
     people = {name for name in labels if "/person" in name}
     called_people = {name for name in labels if kinds[name] == "person"}
     return (
-        f"F1 {2 * len(found & true) / (len(found) + len(true)):.3f}: {len(found & true)} of {len(true)} surgical frames "
-        f"kept, and {len(found - true)} of {len(labels) - len(true)} others. People: {len(people & called_people)} of "
-        f"{len(people)} found, and {len(called_people - people)} other frames flagged"
+        f"F1 {2 * len(found & true) / (len(found) + len(true)):.3f}: {len(found & true)} of {len(true)} surgical "
+        f"frames kept, and {len(found - true)} of {len(labels) - len(true)} others. People: "
+        f"{len(people & called_people)} of {len(people)} found, and {len(called_people - people)} other frames flagged"
     )
 
 

@@ -93,7 +93,7 @@ def find_in_label(label: str, names: NameFinder) -> Found:
         text = " ".join(words)
         people = [(a, b) for a, b in names.find(f"{text} was there.") if b <= len(text)]
         found |= {text[a:b]: "name" for a, b in people if " " in text[a:b] and _is_a_person(text, a, b)}
-    return found
+    return {value: kind for value, kind in found.items() if not any(value != v and value in v.split() for v in found)}
 
 
 def replacements(found: Iterable[tuple[str, str]]) -> dict[str, str]:
