@@ -169,6 +169,8 @@ class RunOptions(BaseModel):
     """Videos worked on at once. By default one per core, and fewer for steps that load a model."""
     stall_timeout: Annotated[float, Field(gt=0)] = 900
     """Seconds without any progress after which a video is given up."""
+    gpu_decoding: bool = False
+    """Decode on NVIDIA GPUs, and on the CPU where they cannot."""
     ray: str | None = None
     """Run on the Ray cluster at this address, or on a new one here with `local`."""
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from surglavi_hf import SurgLaViError
+from surglavi_hf._backends.devices import gpu_ids
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._records import Video
@@ -118,3 +119,11 @@ def test_ray_survives_the_loss_of_a_node_and_gives_the_same_files(cluster, clini
     batch = run_steps(tmp_path, ["crash", "once", "a"], ray=nodes.address)
     assert [video.id for video in batch.videos] == ["once", "a"]
     assert (tmp_path / "crash.mp4").read_text() == "xxx"
+
+
+def test_gpu_decoding_without_a_gpu_says_so_and_gives_the_same_rows(clinic, windows_release, cli, tmp_path):
+    if gpu_ids():
+        pytest.skip("this machine has a GPU")
+    run = cli("build", "windows", clinic, "--out", tmp_path / "r", "--gpu-decoding")
+    assert "no GPU" in run.err
+    assert data_files(tmp_path / "r") == data_files(windows_release)

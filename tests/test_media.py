@@ -4,7 +4,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from surglavi_hf import SurgLaViError
 from surglavi_hf._media.frames import plain_pass, read_frames, tuned_pass
@@ -160,3 +160,25 @@ def test_contrast_tells_a_noisy_black_frame_from_a_dim_picture():
     noise = np.random.default_rng(0).integers(0, 25, (360, 640, 3), np.uint8)
     dim = (stamped.draw(0, 640, 360) // 8).astype(np.uint8)
     assert contrast(Image.fromarray(noise)) < 8 < contrast(Image.fromarray(dim))
+
+
+@pytest.mark.parametrize(("fault", "frames_from_gpu"), [(None, 3), ("mirrors", 0), ("resizes", 0), ("stops", 1)])
+def test_a_gpu_is_trusted_only_while_it_agrees_with_the_cpu(fault, frames_from_gpu, monkeypatch, tmp_path):
+    """The CPU plays the GPU's part here."""
+
+    def decode(path, timeline, slots, size=None, gpu=None):
+        for slot, image in tuned_pass(path, timeline, slots, size):
+            if gpu is not None:
+                changes = {"mirrors": ImageOps.mirror, "resizes": lambda picture: picture.reduce(2)}
+                image = changes.get(fault, Image.Image.copy)(image)
+                image.info["gpu"] = True
+            yield slot, image
+            if gpu is not None and fault == "stops":
+                raise av.InvalidDataError(1, "lost")
+
+    stamped.write(tmp_path / "a.mp4", seconds=4)
+    expected = {time: image.tobytes() for time, image in read_frames(tmp_path / "a.mp4", [0, 1500, 3000])}
+    monkeypatch.setattr("surglavi_hf._media.frames.tuned_pass", decode)
+    found = dict(read_frames(tmp_path / "a.mp4", expected, gpu=0))
+    assert {time: image.tobytes() for time, image in found.items()} == expected
+    assert sum("gpu" in image.info for image in found.values()) == frames_from_gpu

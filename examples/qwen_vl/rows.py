@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from datasets import DatasetDict, load_dataset
+from datasets import DatasetDict, config, load_dataset
 from transformers.image_utils import load_image
 
 
 def load_rows(data: str, most_images: int) -> DatasetDict:
     """From a windows release, here or on the Hub, or from an export in the trl format."""
+    config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or loading a local folder pings a counter
     if (Path(data) / "train.jsonl").is_file():
         names = {"train": "train.jsonl", "validation": "val.jsonl"}
         files = {split: str(Path(data, name)) for split, name in names.items() if Path(data, name).is_file()}

@@ -9,6 +9,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import huggingface_hub
 import torch
 from peft import LoraConfig
 from rows import load_rows
@@ -68,6 +69,7 @@ def load_model(options: Options, dtype: torch.dtype):
 
 
 def main(arguments: list[str] | None = None) -> SFTTrainer:
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # or TRL reports the model and the hardware
     options, config = parse(arguments)
     out = Path(config.output_dir)
     checkpoint = config.resume_from_checkpoint or (get_last_checkpoint(out) if out.is_dir() else None)

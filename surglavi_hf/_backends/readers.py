@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
@@ -66,7 +66,7 @@ class Ocr:
         _pulse.beat()
         image = image.copy()
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        result = self._engine(image)
+        result: Any = self._engine(image)  # of one kind or another, by how far it got
         if getattr(result, "txts", None) is None:
             return []
         corners = np.asarray(result.boxes) / image.size

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from surglavi_hf import _pulse
@@ -20,11 +21,12 @@ _LEAP_BACK, _LEAP_AHEAD = Fraction(1, 2), 10
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[InputContainer]:
+def open_video(path: Path, gpu: int | None = None) -> Iterator[InputContainer]:
     try:
         if path.stat().st_size == 0:
             raise SurgLaViError(f"{path.name} is empty (0 bytes).")
-        container = av.open(str(path.resolve()), container_options={"format_whitelist": _DEMUXERS})
+        hardware = None if gpu is None else HWAccel("cuda", str(gpu))
+        container = av.open(str(path.resolve()), container_options={"format_whitelist": _DEMUXERS}, hwaccel=hardware)
     except OSError as error:
         raise SurgLaViError(f"{path.name} cannot be opened: {error.strerror}.") from error
     except av.FFmpegError as error:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from PIL import Image
 
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.container import open_video, packets, picture_stream
 from surglavi_hf._media.picture import Renderer, Resize
 from surglavi_hf._media.timeline import Timeline, read_timeline
@@ -19,12 +22,17 @@ from surglavi_hf._records import Span
 _CAN_SKIP_NON_REFERENCE = {"h264", "mpeg1video", "mpeg2video", "mpeg4"}
 _MAX_REORDER = 32
 _WORTH_A_SEEK = 100  # packets
+_SAME_PICTURE = 1.5  # mean difference in levels of 255; a GPU's frames take another route to RGB
 
 _Found = Iterator[tuple[int, Image.Image]]
 
 
 def read_frames(
-    path: Path, times: Iterable[int], timeline: Timeline | None = None, size: Resize | None = None
+    path: Path,
+    times: Iterable[int],
+    timeline: Timeline | None = None,
+    size: Resize | None = None,
+    gpu: int | None = None,
 ) -> Iterator[tuple[int, Image.Image | None]]:
     """Yield each distinct time once, in no fixed order, with its picture, or None where there is no sound one."""
     timeline = timeline or read_timeline(path)
@@ -35,8 +43,9 @@ def read_frames(
             yield time, None
         else:
             wanted[slot].append(time)
-    # What the tuned pass cannot vouch for, the plain pass tries again.
-    for decode in (tuned_pass, plain_pass) if timeline.stamped else (plain_pass,):
+    # What one pass cannot vouch for, the next tries again.
+    on_gpu = () if gpu is None else (partial(_gpu_pass, gpu=gpu),)
+    for decode in (*on_gpu, tuned_pass, plain_pass) if timeline.stamped else (plain_pass,):
         if wanted:
             for slot, image in decode(path, timeline, set(wanted), size):
                 for time in wanted.pop(slot, ()):
@@ -58,13 +67,26 @@ def play(path: Path, timeline: Timeline, span: Span, size: Resize | None = None)
                 yield max(span.start, timeline.time_of(slot)), image
 
 
-def tuned_pass(path: Path, timeline: Timeline, slots: Collection[int], size: Resize | None = None) -> _Found:
+def _gpu_pass(path: Path, timeline: Timeline, slots: Collection[int], size: Resize | None, gpu: int) -> _Found:
+    """The tuned pass on an NVIDIA decoder. It gives nothing unless its first frame is the one that the CPU gives."""
+    with suppress(SurgLaViError, av.FFmpegError, ValueError):  # no such device, or not for this stream
+        found = tuned_pass(path, timeline, slots, size, gpu)
+        slot, image = next(found, (0, None))
+        true = image and dict(tuned_pass(path, timeline, {slot}, size)).get(slot)
+        if image and true and abs(np.subtract(image, true, dtype=np.int16)).mean() <= _SAME_PICTURE:
+            yield slot, image
+            yield from found
+
+
+def tuned_pass(
+    path: Path, timeline: Timeline, slots: Collection[int], size: Resize | None = None, gpu: int | None = None
+) -> _Found:
     """Decode only what the wanted frames refer to: no tails of GOPs, and no other non-reference frames."""
     slot_of = {int(timeline.slot_packets[slot]): slot for slot in slots}
     needed = np.zeros(len(timeline.packet_ticks) + 1, bool)
     for number in slot_of:
         needed[timeline.first_needed_packet(number) : number + 1] = True
-    with open_video(path) as container:
+    with open_video(path, gpu) as container:
         stream = picture_stream(container)
         decoder, renderer = _Decoder(stream, timeline), Renderer(stream, size)
         codec = stream.codec_context.name

@@ -5,9 +5,10 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Self, TypeVar
 
+from surglavi_hf._backends.devices import gpu_ids
 from surglavi_hf._errors import MissingExtraError, SurgLaViError
 from surglavi_hf._pipeline.cluster import RayEngine
-from surglavi_hf._pipeline.job import Context, Engine, Step
+from surglavi_hf._pipeline.job import Context, DecodingOnGpu, Engine, Step
 from surglavi_hf._pipeline.local import LocalEngine
 from surglavi_hf._pipeline.work import NotCachedError, WorkFolder
 from surglavi_hf._records import Failure, Video
@@ -26,6 +27,8 @@ class Batch:
         self._videos = {video.id: video for video in videos}
         self._engine: Engine = RayEngine(work, options) if options.ray else LocalEngine(work, options)
         self.looking = Context(replace(work, look_only=True))
+        if options.gpu_decoding and not options.ray and not gpu_ids():
+            reporter.warn("There is no GPU for --gpu-decoding, so the CPU decodes.")
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +87,8 @@ class Batch:
             return
         weights = {video.id: self.durations.get(video.id, 1) for video in pending}
         jobs = [(video, steps[video.id]) for video in sorted(pending, key=lambda video: -weights[video.id])]
+        if self.options.gpu_decoding:
+            jobs = [(video, DecodingOnGpu(own)) for video, own in jobs]
         running: dict[str, float] = {}
         finished = 0
         with self.reporter.task(label, sum(weights.values())) as set_done:

@@ -23,7 +23,7 @@ def decode(video: Video, context: Context, times: Collection[int]) -> Iterator[t
     except NotCachedError:
         hashed = set(print_times(found.info)) or {0}
     prints: Prints = {}
-    for time, image in read_frames(video.path, wanted | hashed):
+    for time, image in read_frames(video.path, wanted | hashed, gpu=context.gpu):
         context.set_done(time)
         if image and time in hashed and (value := frame_hash(image)):
             prints[time] = value

@@ -1,11 +1,13 @@
 """What a step is given, and how one video's outcome is told."""
 
 import errno
+import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar
 
+from surglavi_hf._backends.devices import gpu_ids
 from surglavi_hf._errors import MissingExtraError, SurgLaViError
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._records import Video
@@ -23,6 +25,8 @@ class Context:
     threads: int = 1
     set_done: SetDone = lambda done: None
     models: dict[object, Any] = field(default_factory=dict)
+    gpu: int | None = None
+    """The one to decode on."""
 
     def model(self, key: object, load: Callable[[], T]) -> T:
         if key not in self.models:
@@ -34,6 +38,14 @@ class Step(Protocol, Generic[T_co]):
     """Work on one video. It is picklable, and leaves all that it makes in the work folder."""
 
     def __call__(self, video: Video, context: Context) -> T_co: ...
+
+
+@dataclass(frozen=True)
+class DecodingOnGpu:
+    step: Step[Any]
+
+    def __call__(self, video: Video, context: Context) -> object:
+        return self.step(video, replace(context, gpu=os.getpid() % max(1, len(gpu_ids()))))
 
 
 @dataclass(frozen=True)

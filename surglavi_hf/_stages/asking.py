@@ -91,7 +91,7 @@ class Asker:
     prompts: dict[str, str]
     context: int
     """Tokens that a request and its reply may take together."""
-    map: Mapper = map  # type: ignore[assignment]
+    map: Mapper = map
 
     def segment(self, sentences: Sequence[str]) -> Cuts:
         """A long transcript goes in overlapping parts. Each decides only its middle, so no seam forces a cut."""
