@@ -12,7 +12,7 @@ from surglavi_hf._media.fingerprint import BITS, Prints
 from surglavi_hf._text.words import words_of
 
 _ALIKE = 30  # differing bits of 128; unrelated frames differ in about 64
-_BANDS, _BAND_BITS = 12, 22
+_BANDS = 20
 _LARGEST_BUCKET = 40  # a key that more share is a stock picture or phrase
 _OFFSETS_TRIED = 4
 _SLACK = 1100  # ms between frames that are compared
@@ -97,9 +97,10 @@ def _candidates(videos: Sequence[_Video]) -> dict[tuple[int, int], Counter[int]]
     times = np.concatenate([video.times[video.scenes] for video in videos])
     hashes = np.concatenate([video.hashes[video.scenes] for video in videos])
     votes: dict[tuple[int, int], Counter[int]] = {}
+    width = max(10, len(hashes).bit_length())  # the shortest key, and so the most forgiving, that few share by chance
     for band in range(_BANDS):
         keys = np.zeros(len(hashes), np.int64)
-        for bit in sorted(range(BITS), key=lambda bit: zlib.crc32(b"%d of band %d" % (bit * bit, band)))[:_BAND_BITS]:
+        for bit in sorted(range(BITS), key=lambda bit: zlib.crc32(b"%d of band %d" % (bit * bit, band)))[:width]:
             keys = keys << 1 | (hashes[:, bit // 64] >> np.uint64(bit % 64) & np.uint64(1)).astype(np.int64)
         for a, b in _sharing_a_key(keys):
             alike = (owners[a] != owners[b]) & (_distance(hashes[a], hashes[b]) <= _ALIKE)
