@@ -13,11 +13,14 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from faker import Faker
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from surglavi_hf._backends.readers import BertNames, Ocr
+from surglavi_hf._backends.vision import SigLip
 from surglavi_hf._release.reader import open_release
+from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.identifiers import find_identifiers, find_in_label, redact, replacements
+from surglavi_hf._stages.scenes import SceneReader, scene_prompts
 
 LOCALES = ["en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "pl_PL"]
 SPOKEN = {
@@ -75,6 +78,15 @@ def with_overlay(path, text, chance):
     return Image.open(file)
 
 
+def with_inset(path, person, share, chance):
+    image = Image.open(path).convert("RGB")
+    inset = ImageOps.fit(Image.open(person).convert("RGB"), [round(side * share) for side in image.size])
+    image.paste(
+        inset, [chance.choice([8, whole - part - 8]) for whole, part in zip(image.size, inset.size, strict=True)]
+    )
+    return image
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -106,6 +118,19 @@ def main():
         note("Overlays: flagged", any(find_in_label(text, names) for text in lines), (planted, lines))
         lines = [text for text, _ in ocr.read(Image.open(path).convert("RGB"))]
         note("The same frames without: flagged", any(find_in_label(text, names) for text in lines), lines, False)
+
+    scenes = SceneReader(SigLip(VideoSettings().vision_model, list(scene_prompts())), reuse=False)
+
+    def shows_someone(image):
+        return scenes.kinds([image]) == ["person"] or scenes.has_inset_person(image)
+
+    for person in sorted(args.data.glob("frames/other/person*")):
+        note("People, filling the frame: flagged", shows_someone(Image.open(person).convert("RGB")), person.name)
+        for share in (0.25, 0.15):
+            image = with_inset(chance.choice(frames), person, share, chance)
+            note(f"People, in an inset of {share:.0%} of the width: flagged", shows_someone(image), person.name)
+    for path in frames:
+        note("Surgical frames: flagged for a person", shows_someone(Image.open(path).convert("RGB")), path.name, False)
 
     if args.beta:
         release = open_release(args.beta)

@@ -146,11 +146,13 @@ def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
 
 
 @needs_shared
-def test_rows_that_show_a_face_are_dropped(cli, load, tmp_path):
+@pytest.mark.parametrize("size", [(640, 360), (176, 99)], ids=["whole frame", "inset"])
+def test_rows_that_show_a_face_are_dropped(cli, load, tmp_path, size):
     model("names"), model(SIGLIP)
-    paths = [SHARED / "frames/surgical/autolaparo_up_0s.jpg", min(SHARED.glob("frames/other/person*"))]
-    pictures = [Image.open(path).convert("RGB").resize((320, 240)) for path in paths]
-    write_video(tmp_path / "v/a.mp4", zip((0, 10_000), pictures, strict=True), 15_000)
+    surgery = Image.open(SHARED / "frames/surgical/autolaparo_up_0s.jpg").resize((640, 360))
+    with_face = surgery.copy()
+    with_face.paste(Image.open(min(SHARED.glob("frames/other/person*"))).resize(size), (640 - size[0], 0))
+    write_video(tmp_path / "v/a.mp4", [(0, surgery), (10_000, with_face)], 15_000)
     (tmp_path / "v/a.srt").write_text(srt(steady_cues(15)))
     flags = ["--screen", "--flagged-frames", "drop", "--window", 5, "--frames", 1]
 

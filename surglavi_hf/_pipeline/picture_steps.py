@@ -82,6 +82,21 @@ class NameScenes(_Looking):
 
 
 @dataclass(frozen=True)
+class FindInsets(_Looking):
+    times: tuple[int, ...]
+
+    def __call__(self, video: Video, context: Context) -> dict[int, bool]:
+        """Whether a corner of each frame shows a person."""
+
+        def find(times: list[int]) -> dict[int, bool]:
+            reader = self._reader(context)
+            return {t: bool(image and reader.has_inset_person(image)) for t, image in decode(video, context, times)}
+
+        entry = context.work.entry(probe(video, context).digest, "insets", self._inputs(video))
+        return context.work.cached_items(entry, self.times, dict[int, bool], find)
+
+
+@dataclass(frozen=True)
 class ReadOverlays:
     times: tuple[int, ...]
 

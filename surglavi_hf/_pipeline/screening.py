@@ -11,13 +11,13 @@ from surglavi_hf._files import value_digest
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.job import Context
 from surglavi_hf._pipeline.narration import Narrate, probe
-from surglavi_hf._pipeline.picture_steps import NameScenes, ReadOverlays
+from surglavi_hf._pipeline.picture_steps import FindInsets, NameScenes, ReadOverlays
 from surglavi_hf._records import Span, Video
 from surglavi_hf._release.manifest import ScreenEntry
 from surglavi_hf._release.review_folder import Flag, Review
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.identifiers import Found, find_identifiers, find_in_label, redact, replacements
-from surglavi_hf._stages.sightings import overlays, people_and_rooms
+from surglavi_hf._stages.sightings import inset_people, inset_times, overlays, people_and_rooms
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,14 @@ class Screen:
         self._saw_pictures, model = True, self._settings.vision_model
         times = {video.id: tuple(sorted(set(times_of(video)))) for video in self._batch.videos}
         scenes = {name: NameScenes(model, own, reuse=False) for name, own in times.items()}
+        insets = {name: FindInsets(model, inset_times(own)) for name, own in times.items()}
         texts = {name: ReadOverlays(own) for name, own in times.items()}
         self._batch.run("Screening frames", scenes, lambda: download_vision_model(model))
+        self._batch.run("Screening corners", insets, lambda: download_vision_model(model))
         self._batch.run("Reading overlays", texts, download_name_model)
-        self._batch.update(lambda video: self._with_picture_flags(video, scenes[video.id], texts[video.id]))
+        self._batch.update(
+            lambda video: self._with_picture_flags(video, scenes[video.id], insets[video.id], texts[video.id])
+        )
 
     def summary(self, kept: Mapping[str, list[tuple[Span, str]]]) -> ScreenEntry | None:
         """`kept` has the span and all the text of each kept row, by video."""
@@ -149,11 +153,13 @@ class Screen:
             edits=replace(video.edits, replacements=table),
         )
 
-    def _with_picture_flags(self, video: Video, scenes: NameScenes, texts: ReadOverlays) -> Video:
+    def _with_picture_flags(self, video: Video, scenes: NameScenes, insets: FindInsets, texts: ReadOverlays) -> Video:
         digest, action = self._batch.result(probe, video).digest, self._settings.flagged_frames
+        kinds = self._batch.result(scenes, video)
+        in_corners = (("face", span) for span in inset_people(kinds, self._batch.result(insets, video)))
         flags = [
             Flag(id="", video=video.id, kind=kind, place="picture", spans=[span])
-            for kind, span in people_and_rooms(self._batch.result(scenes, video))
+            for kind, span in (*people_and_rooms(kinds), *in_corners)
         ]
         flags += [
             Flag(

@@ -26,6 +26,7 @@ STAGE_VERSIONS = {
     "segments": 1,
     "votes": 1,
     "scenes": 1,
+    "insets": 1,
     "identifiers": 1,
     "sightings": 1,
     "clips": 1,
@@ -81,7 +82,7 @@ class WorkFolder:
         known: dict[K, T] = {}
         for path in sorted(entry.parent.glob(f"{entry.stem}-*.json")):
             with suppress(ValidationError):
-                known |= _adapter(kind).validate_json(path.read_bytes())  # type: ignore[arg-type]
+                known |= _adapter(kind).validate_json(path.read_bytes())
         wanted = list(dict.fromkeys(keys))
         if missing := [key for key in wanted if key not in known]:
             known |= self._remember(

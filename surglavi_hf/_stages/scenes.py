@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ FRAMES_PER_CLIP = 24
 _ALIKE = 12.0
 _PLAIN = 0.65  # share of the middle of a picture that is of one colour, from which it is a slide
 _REMEMBERED = 8
+_CORNER = 1 / 3  # of the width and height
+_SURE = -4.5  # the logit from which a corner holds a person. A dark one fits no prompt, and so may fit that one best.
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,14 @@ class SceneReader:
             kind = names[int(logits.argmax())]
             result.append("graphic" if kind in SURGICAL and _is_plain(image) else kind)
         return [result[0] for result in results]
+
+    def has_inset_person(self, image: Image.Image) -> bool:
+        """Whether a corner shows someone, as a speaker's camera does. The whole frame would count as surgery."""
+        width, height = (round(side * _CORNER) for side in image.size)
+        origins = product((0, image.width - width), (0, image.height - height))
+        scores = self.scorer.score([image.crop((x, y, x + width, y + height)) for x, y in origins])
+        names = list(scene_prompts().values())
+        return any(names[int(logits.argmax())] == "person" and logits.max() > _SURE for logits in scores)
 
     def vote(self, frames: Sequence[Image.Image | None]) -> Vote:
         """Surgical if more than half the frames are. It stops when the rest could not change that."""

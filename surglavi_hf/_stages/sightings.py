@@ -35,6 +35,20 @@ def people_and_rooms(kinds: Mapping[int, str]) -> Iterator[tuple[str, Span]]:
         yield from ((flag, span) for span in _stretches(times, {time for time in times if kinds[time] == kind}))
 
 
+def inset_times(times: Sequence[int]) -> tuple[int, ...]:
+    """An inset stays for a while, and looking for one costs four pictures. So only some frames are looked at."""
+    chosen: list[int] = []
+    for time in sorted(times):
+        if not chosen or time - chosen[-1] >= _LONGEST_REACH:
+            chosen.append(time)
+    return tuple(chosen)
+
+
+def inset_people(kinds: Mapping[int, str], insets: Mapping[int, bool]) -> Iterator[Span]:
+    """Those that `people_and_rooms` does not tell of."""
+    return _stretches(sorted(insets), {time for time, seen in insets.items() if seen and kinds[time] != "person"})
+
+
 def overlays(sightings: Mapping[int, Sequence[Sighting]]) -> list[Overlay]:
     """Lines of text that overlap from frame to frame are one overlay, however each frame was read."""
     places: list[tuple[Box, Counter[str], set[int]]] = []
