@@ -13,6 +13,10 @@ os.environ["HF_HUB_DISABLE_XET"] = "1"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on loopback
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["SVT_LOG"] = "1"
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    # Each test process gets cores of its own. On shared ones, torch's threads spend their time waiting for each other.
+    cores, shares = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % shares :: shares] or cores)
 
 import datasets
 import huggingface_hub
@@ -111,6 +115,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", stand_in.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", stand_in.url)
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", stand_in.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
         monkeypatch.setattr("surglavi_hf._hub.remote._FIRST_WAIT", 0)

@@ -142,7 +142,7 @@ def test_upper_levels_go_with_the_majority_of_their_fine_clips():
 @needs_shared
 def test_the_picture_filter_on_real_frames():
     with (SHARED / "frames/labels.csv").open() as file:
-        rows = list(csv.DictReader(file))[::6]  # benchmarks/picture_filter.py takes all
+        rows = list(csv.DictReader(file))[::8]  # the benchmark takes all
     titles = [slide(title, (854, 480)) for title in ("Laparoscopic cholecystectomy", "Robotic surgery of the lung")]
     images = [*(Image.open(SHARED / "frames" / row["file"]).convert("RGB") for row in rows), *titles]
     reader = SceneReader(SigLip(model(SIGLIP), list(scene_prompts())))

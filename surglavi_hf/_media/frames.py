@@ -73,7 +73,7 @@ def _gpu_pass(path: Path, timeline: Timeline, slots: Collection[int], size: Resi
         found = tuned_pass(path, timeline, slots, size, gpu)
         slot, image = next(found, (0, None))
         true = image and dict(tuned_pass(path, timeline, {slot}, size)).get(slot)
-        if image and true and abs(np.subtract(image, true, dtype=np.int16)).mean() <= _SAME_PICTURE:
+        if image and true and abs(np.asarray(image, np.int16) - np.asarray(true)).mean() <= _SAME_PICTURE:
             yield slot, image
             yield from found
 

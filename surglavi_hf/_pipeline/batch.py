@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 from surglavi_hf._backends.devices import gpu_ids
 from surglavi_hf._errors import MissingExtraError, SurgLaViError
 from surglavi_hf._pipeline.cluster import RayEngine
-from surglavi_hf._pipeline.job import Context, DecodingOnGpu, Engine, Step
+from surglavi_hf._pipeline.job import Context, DecodingOnGpu, Engine, Job, Step
 from surglavi_hf._pipeline.local import LocalEngine
 from surglavi_hf._pipeline.work import NotCachedError, WorkFolder
 from surglavi_hf._records import Failure, Video
@@ -86,7 +86,7 @@ class Batch:
                 self.fail(video, f"{video.path.name}: {error}")
             return
         weights = {video.id: self.durations.get(video.id, 1) for video in pending}
-        jobs = [(video, steps[video.id]) for video in sorted(pending, key=lambda video: -weights[video.id])]
+        jobs: list[Job] = [(video, steps[video.id]) for video in sorted(pending, key=lambda v: -weights[v.id])]
         if self.options.gpu_decoding:
             jobs = [(video, DecodingOnGpu(own)) for video, own in jobs]
         running: dict[str, float] = {}

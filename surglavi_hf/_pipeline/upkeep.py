@@ -43,6 +43,6 @@ def _entries(work: Path) -> Iterator[tuple[str, Path]]:
         raise SurgLaViError(f"{work} is not a work folder. A release's own is beside it, and ends in .work.")
     root = WorkFolder.open(work).root
     for folder in ("videos", *_FOLDER_STAGES):
-        for path in (path for path in (root / folder).rglob("*") if path.is_file()):
+        for path in (path for path in (root / folder).rglob("*") if path.is_file() and path.suffix != ".lock"):
             stage = path.name.partition("-")[0] if folder == "videos" else folder
             yield _UNFINISHED if path.suffix == PARTIAL_SUFFIX else stage, path
