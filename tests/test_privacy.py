@@ -41,9 +41,11 @@ def all_text(folder):
             "Mrs. Lee's clips are missing, and it is easy to miss bleeding.",
             "Mrs. [NAME]'s clips are missing, and it is easy to miss bleeding.",
         ),
+        ("This is Mark Turner. We mark the skin as Turner asked.", "This is [NAME]. We mark the skin as [NAME] asked."),
         ("this is mr kowalski on the table", "this is mr [NAME] on the table"),
         ("Her birthday is the third of March, 1958.", "Her birthday is the [DATE]."),
         ("MRN 0048-2291, call (555) 010-2233.", "MRN [NUMBER], call [NUMBER]."),
+        ("Ring +33 (0)7 12 34 56 78 or (09606) 96027 later.", "Ring [NUMBER] or [NUMBER] later."),
         ("Record four seven one one zero eight two here.", "Record [NUMBER] here."),
         ("Write to ann@example.org today.", "Write to [CONTACT] today."),
         ("We open Calot's triangle and hold Hartmann's pouch with a Maryland.", None),
@@ -56,13 +58,25 @@ def test_identifiers_go_and_eponyms_sizes_and_doses_stay(names, text, cleaned):
     assert redact(text, replacements(find_identifiers(text, names).items())) == (cleaned or text)
 
 
-@pytest.mark.parametrize("label", ["OKAFOR^MARGARET", "okafor_margaret_chole", "MargaretOkafor2", "case-4471902"])
+@pytest.mark.parametrize(
+    "label",
+    [
+        "OKAFOR^MARGARET",
+        "BROWN^DEREK",
+        "Mark_Turner_chole",
+        "GALLEGOS, IRMA",
+        "okafor_margaret_chole",
+        "MargaretOkafor2",
+        "case-4471902",
+    ],
+)
 def test_file_names_are_flagged(names, label):
     assert find_in_label(label, names)
 
 
 @pytest.mark.parametrize(
-    "label", ["TKA_2", "Lap Nissen fundoplication", "hartmann_reversal_03", "00:12:31", "Cadiere Forceps"]
+    "label",
+    ["TKA_2", "Lap Nissen fundoplication", "hartmann_reversal_03", "00:12:31", "Cadiere Forceps", "LEFT, LATERAL"],
 )
 def test_plain_labels_are_not(names, label):
     assert not find_in_label(label, names)

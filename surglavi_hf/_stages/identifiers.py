@@ -27,7 +27,9 @@ _YEAR_FIRST = r"(?:19|20)\d\d(?P<a>[-/.])[01]?\d(?P=a)[0-3]?\d"
 _YEAR_LAST = r"[0-3]?\d(?P<b>[-/.])[0-3]?\d(?P=b)(?:19|20)?\d\d"
 _BORN = r"\b(?:born|birth|birthday|d\.?o\.?b)\b[\s:.,]*(?:\w+ ){0,3}?"
 _RECORD = r"\b(?:mrn|nhs|pid|id|(?:record|hospital|chart|case|patient|file) (?:number|no))\b[\s:#.]*(?:is )?"
-_PHONE = r"\+?\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,4}|\d{3}-\d{4}"
+_PHONE = (
+    r"\+\d(?:[ .-]?\(?\d\)?){7,14}|\(\d{2,6}\) ?\d{4,8}(?![ .-]\d)|\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,4}|\d{3}-\d{4}"
+)
 _PATTERNS = [
     (kind, re.compile(pattern, re.IGNORECASE))
     for kind, pattern in [
@@ -45,6 +47,14 @@ _WORD = r"[^\W\d_][^\W_]*(?:['’-][^\W\d_]{2,})*"
 _INTRODUCED = re.compile(
     r"\b(?i:(?:mr|mrs|ms|miss|mister|(?:patient's|her|his|my|the patient) name is)\b|(?:patient|pt|name)(?: name)? ?:)"
     rf"\.? ?(?P<it>{_WORD}(?:,? {_WORD})?)"
+)
+# DICOM's DOE^JANE, and a recorder's DOE, JANE
+_SURNAME_FIRST = re.compile(rf"({_WORD})(?:\^|(?<=[^\Wa-z]), ?(?=[^\Wa-z]{{2}}))({_WORD})")
+# Names that the list of surgical words would claim
+_ALSO_A_NAME = re.compile(
+    r"archer|bender|block|branch|burns|carina|chambers|chester|corne[jl]\w*|cross|deepa|dermo[dt]\w*|dyer|ever(?:s|ts)|"
+    r"fisher|gall(?!b|st)\w+|holder|ile[an]\w+|ili(?:ana|as|ja)|iris|marks?|palmer|perini|pierce|porter|sharpe?|"
+    r"skinner|stapleton|stone|tucker|turner|valverde|vasco\w*|wall(?:er|s)?|white"
 )
 _NOT_NAMES = set(
     words_of(
@@ -93,6 +103,8 @@ def find_in_label(label: str, names: NameFinder) -> Found:
         text = " ".join(words)
         people = [(a, b) for a, b in names.find(f"{text} was there.") if b <= len(text)]
         found |= {text[a:b]: "name" for a, b in people if " " in text[a:b] and _is_a_person(text, a, b)}
+    if (match := _SURNAME_FIRST.fullmatch(label.strip("^ "))) and all(map(_could_be_a_name, match.groups())):
+        found[" ".join(match.groups()).title()] = "name"
     return {value: kind for value, kind in found.items() if not any(value != v and value in v.split() for v in found)}
 
 
@@ -146,7 +158,8 @@ _THING = re.compile(
 
 
 def _could_be_a_name(word: str) -> bool:
-    return (plain := word.casefold().strip(",")) not in _NOT_NAMES and not is_surgical_word(plain)
+    plain = word.casefold().strip(",")
+    return plain not in _NOT_NAMES and bool(not is_surgical_word(plain) or _ALSO_A_NAME.fullmatch(plain))
 
 
 def _is_eponym(word: str) -> bool:
