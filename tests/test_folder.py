@@ -4,6 +4,7 @@ import pytest
 
 from surglavi_hf import SurgLaViError
 from surglavi_hf._sources.folder import read_folder
+from surglavi_hf._sources.sheet import group_key
 
 
 def lay_out(folder, *names, sheet=None, encoding="utf-8"):
@@ -57,6 +58,11 @@ def test_the_sheet_is_read_as_spreadsheets_save_it(sheet, encoding, tmp_path):
     assert (video.title, video.group) == ("Hüfte, links", "7")
 
 
+def test_one_patient_is_one_group_however_the_number_is_written():
+    assert set(map(group_key, ["1017", "001017", "1017.0", "1,017", "1.017", "1 017", "１０１７"])) == {"1017"}
+    assert group_key("P 007") == group_key("p007") != group_key("#7")
+
+
 @pytest.mark.parametrize(
     ("sheet", "cause"),
     [
@@ -65,6 +71,8 @@ def test_the_sheet_is_read_as_spreadsheets_save_it(sheet, encoding, tmp_path):
         ("file,id\na.mp4,x\na.mp4,y\n", "line 3: 'a.mp4' is also on line 2"),
         ("file,group,Group\na.mp4,1,2\n", "more than one column named 'group'"),
         ("file,group\na.mp4,1.23457E+11\n", "spreadsheet has rounded"),
+        ("file,group\na.mp4,#N/A\n", "the group is #N/A, a spreadsheet's error"),
+        ("file,id\na.mp4,#REF!\n", "the id is #REF!"),
         ("file,id\n,x\n", "'file' cell is empty"),
     ],
 )

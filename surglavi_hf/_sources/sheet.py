@@ -1,6 +1,7 @@
 """videos.csv: what the user knows about each video."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ SHEET_NAME = "videos.csv"
 PUBLIC_COLUMNS = ("title", "procedure", "specialty", "subject")
 _ALIASES = {"filename": "file", "file_name": "file", "speciality": "specialty", "masks": "mask"}
 _MAX_ID_LENGTH = 120
+_FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-ZÀ-Ý¡¿/0]+[!?]|#+)")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ def read_sheet(path: Path) -> list[Entry]:
                 f"{where}: the group {row.cells['group']} is a long number that a spreadsheet has rounded. "
                 "Format the column as text and enter it again."
             )
+        if broken := [name for name in ("id", "group") if _FORMULA_ERROR.fullmatch(row.cells.get(name, ""))]:
+            raise SurgLaViError(
+                f"{where}: the {broken[0]} is {row.cells[broken[0]]}, a spreadsheet's error. Fill it in."
+            )
         file = row.cells["file"].replace("\\", "/").removeprefix("./")
         entries.append(Entry(row.line, file, row.cells, _masks(row.cells.get("mask", ""), where)))
     return entries
@@ -57,5 +63,7 @@ def _masks(cell: str, where: str) -> tuple[Box, ...]:
 
 def group_key(value: str) -> str:
     """ "P 007", "p007" and a spreadsheet's "7" for "007" must not put one patient in two splits."""
-    compact = re.sub(r"\s+", "", value.casefold())
+    compact = re.sub(r"\s+", "", unicodedata.normalize("NFKC", value).casefold())
+    if re.fullmatch(r"\d{1,3}([.,']\d{3})+", compact):
+        compact = re.sub(r"\D", "", compact)
     return compact.removesuffix(".0").lstrip("0") or "0" if re.fullmatch(r"\d+(\.0)?", compact) else compact
