@@ -30,6 +30,9 @@ from surglavi_hf._stages.descriptive import DescriptiveClassifier, clip_score
 from surglavi_hf._stages.non_visual import is_visual
 
 FOLDS = 13
+SHARES = (1.0, 1.05, 1.1, 1.15, 1.2, 1.25, 1.3)
+MOST_CLIPS = 1.27  # against β's, in the median video
+KEEP = 0.922  # of β's kept sentences
 
 
 @dataclass
@@ -79,8 +82,35 @@ def fit(videos, vectors):
         y = np.concatenate([np.isin(np.arange(1, len(video.sentences)), video.cuts[level]) for video in videos])
         model = LogisticRegression(C=0.1, max_iter=1000).fit(x, y, importance)
         named = dict(zip(tables[0], model.coef_[0].round(2).tolist(), strict=True))
-        weights[level] = {"bias": round(float(model.intercept_[0]), 2), "weights": named}
+        weights[level] = {"bias": round(float(model.intercept_[0]), 2), "weights": named, "share": 1}
+    for level in reversed(LEVELS):
+        results = {}
+        for weights[level]["share"] in SHARES:
+            pairs = [(v, local.segment(v.sentences, own, weights)) for v, own in zip(videos, vectors, strict=True)]
+            score, ratio = rate(pairs, level)
+            results[weights[level]["share"]] = ratio <= MOST_CLIPS, score
+        weights[level]["share"] = max(results, key=results.get)
     return weights
+
+
+def rate(pairs, level):
+    """The mean F1 of the cuts, and the median video's clips against β's."""
+    score = np.mean([f1(cuts[level], video.cuts[level]) for video, cuts in pairs])
+    return score, np.median([(len(cuts[level]) + 1) / (len(video.cuts[level]) + 1) for video, cuts in pairs])
+
+
+def by_sentence(video, cuts, values):
+    return [value for (a, b), value in zip(ranges(video, cuts["fine"]), values, strict=True) for _ in range(a, b)]
+
+
+def threshold_for(rated):
+    scores = [
+        score
+        for video, cuts, own in rated
+        for score, kept in zip(by_sentence(video, cuts, own), video.kept, strict=True)
+        if kept
+    ]
+    return np.quantile(scores, 1 - KEEP)
 
 
 def run_locally(videos, args):
@@ -94,14 +124,14 @@ def run_locally(videos, args):
     for fold in range(FOLDS) if args.cross_validate else ():
         others = [index for index in range(len(videos)) if index % FOLDS != fold]
         weights[fold] = fit([videos[index] for index in others], [vectors[index] for index in others])
+    rated = []
     for index, (video, own) in enumerate(zip(videos, vectors, strict=True)):
         cuts, scores = local.segment(video.sentences, own, weights[index % FOLDS]), classifier.score(video.texts, own)
-        threshold = HierarchySettings().text_threshold
-        yield (
-            video,
-            cuts,
-            [clip_score(video.texts[a:b], scores[a:b]) >= threshold for a, b in ranges(video, cuts["fine"])],
-        )
+        rated.append((video, cuts, [clip_score(video.texts[a:b], scores[a:b]) for a, b in ranges(video, cuts["fine"])]))
+    for index, (video, cuts, scores) in enumerate(rated):
+        others = [own for at, own in enumerate(rated) if at % FOLDS != index % FOLDS]
+        threshold = threshold_for(others) if args.cross_validate else HierarchySettings().text_threshold
+        yield video, cuts, [score >= threshold for score in scores]
 
 
 def run_with_model(videos, args):
@@ -140,18 +170,12 @@ def median_seconds(pairs):
 def report(results):
     print("| Level | Mean F1 | Clips against β's (median video) | Median clip, s | β's, s |\n|---|--:|--:|--:|--:|")
     for level in LEVELS:
-        score = np.mean([f1(cuts[level], video.cuts[level]) for video, cuts, _ in results])
-        ratio = np.median([(len(cuts[level]) + 1) / (len(video.cuts[level]) + 1) for video, cuts, _ in results])
+        score, ratio = rate([(video, cuts) for video, cuts, _ in results], level)
         ours = median_seconds((video, cuts[level]) for video, cuts, _ in results)
         theirs = median_seconds((video, video.cuts[level]) for video, _, _ in results)
         print(f"| {level} | {score:.3f} | {ratio:.2f} | {ours:.1f} | {theirs:.1f} |")
     truth = [kept for video, _, _ in results for kept in video.kept]
-    by_clip = [
-        v
-        for video, cuts, own in results
-        for (a, b), v in zip(ranges(video, cuts["fine"]), own, strict=True)
-        for _ in range(a, b)
-    ]
+    by_clip = [verdict for result in results for verdict in by_sentence(*result)]
     by_word_list = [is_visual(text) for video, _, _ in results for text in video.texts]
     for name, verdicts in (("Text filter", by_clip), ("Word list of `build windows`", by_word_list)):
         kept, rest = ([v for v, true in zip(verdicts, truth, strict=True) if true is side] for side in (True, False))
@@ -170,7 +194,9 @@ def main():
     parser.add_argument("--llm-prompts", type=Path)
     parser.add_argument("--llm-context", type=int, default=HierarchySettings().llm_context)
     parser.add_argument("--cache", type=Path, default=Path("benchmark.work/replies"))
-    parser.add_argument("--cross-validate", action="store_true", help="score each video with weights fitted without it")
+    parser.add_argument(
+        "--cross-validate", action="store_true", help="score each video with all that is tuned fitted without it"
+    )
     parser.add_argument("--fit", action="store_true", help="rewrite the shipped weights from these videos")
     args = parser.parse_args()
     try:

@@ -113,7 +113,7 @@ class HierarchySettings(VideoSettings):
     """Keep only clips whose picture is surgical."""
     text_filter: bool = True
     """Keep only clips whose narration describes what is seen."""
-    text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.45
+    text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.48
     """Least score that the local text filter keeps."""
     enrich: bool = True
     """Have the language model, if there is one, rewrite captions and fill in the procedure."""

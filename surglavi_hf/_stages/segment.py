@@ -28,8 +28,6 @@ _CUES = {
     "names": r"(?:the|a|an|we|here)\b",
 }
 _REACHES = (1, 2, 8)  # sentences on either side whose topics are compared
-_SHARES = {"fine": 1.1, "mid": 1.2, "coarse": 1.25}
-_CROWDING = {"fine": 1.0, "mid": 1.0, "coarse": 0.7}
 _IDLE = 15_000  # ms; a fine clip never spans a longer silence
 
 
@@ -76,7 +74,7 @@ def segment(sentences: Sequence[Sentence], vectors: Vectors, weights: Mapping[st
             forced |= {
                 at for at in range(1, len(sentences)) if sentences[at].span.start - sentences[at - 1].span.end > _IDLE
             }
-        cuts[level] = _best_cuts(1 / (1 + np.exp(-scores)), _SHARES[level], _CROWDING[level], forced)
+        cuts[level] = _best_cuts(1 / (1 + np.exp(-scores)), own["share"], forced)
         forced = set(cuts[level])
     return cuts
 
@@ -90,21 +88,10 @@ def _new_words(texts: Sequence[str], gap: int) -> float:
     return float(np.log1p(len(after - before)) - np.log1p(len(after & before)))
 
 
-def _best_cuts(chances: Table, share: float, crowding: float, forced: set[int]) -> list[int]:
-    """As many cuts as the chances add up to, times `share`. Each makes a cut right beside it less likely."""
-    cuts, remaining = set(), chances.copy()
-
-    def take(cut: int) -> None:
-        cuts.add(cut)
-        remaining[max(0, cut - 2) : cut + 1] *= crowding
-        remaining[max(0, cut - 3) : cut + 2] *= crowding**0.5
-        remaining[cut - 1] = -1
-
-    for cut in sorted(forced):
-        take(cut)
-    while len(cuts) < min(len(chances), round(share * chances.sum())):
-        take(int(remaining.argmax()) + 1)
-    return sorted(cuts)
+def _best_cuts(chances: Table, share: float, forced: set[int]) -> list[int]:
+    """As many cuts as the chances add up to, times `share`."""
+    likeliest = [cut for cut in (np.argsort(-chances, kind="stable") + 1).tolist() if cut not in forced]
+    return sorted([*forced, *likeliest[: max(0, round(share * chances.sum()) - len(forced))]])
 
 
 def _frame_of_talk(sentences: Sequence[Sentence]) -> set[int]:
