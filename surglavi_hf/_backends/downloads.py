@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
+from huggingface_hub.utils import tqdm
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, value_digest
@@ -11,16 +13,27 @@ from surglavi_hf._files import file_signature, value_digest
 TRANSFORMERS_FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
 
 
+class _LateBar(tqdm):
+    """Appears only once a download takes a while, so that a cached model is found in silence."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"delay": 2})
+
+
 def model_folder(model: str, files: Sequence[str]) -> Path:
     """A folder as it is, or these files of a Hub model. Once they are cached, no network is needed."""
     if Path(model).expanduser().is_dir():
         return Path(model).expanduser()
     try:
-        return Path(huggingface_hub.snapshot_download(model, allow_patterns=list(files)))
+        return download_files(model, files)
     except (OSError, ValueError) as error:
         raise SurgLaViError(
             f"The model {model} could not be downloaded ({type(error).__name__}). Check its name and the connection."
         ) from error
+
+
+def download_files(model: str, files: Sequence[str]) -> Path:
+    return Path(huggingface_hub.snapshot_download(model, allow_patterns=list(files), tqdm_class=_LateBar))
 
 
 def model_identity(model: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import huggingface_hub
 from filelock import FileLock
 
-from surglavi_hf._backends.downloads import model_identity
+from surglavi_hf._backends.downloads import download_files, model_identity
 from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._files import value_digest
 
@@ -53,7 +53,7 @@ def _download(model: str, patterns: list[str]) -> Path:
     try:
         if "/" not in model:
             return Path(download_model(model))
-        return Path(huggingface_hub.snapshot_download(model, allow_patterns=patterns))
+        return download_files(model, patterns)
     except (OSError, ValueError) as error:
         raise SurgLaViError(
             f"The speech model {model} could not be downloaded ({type(error).__name__}). "

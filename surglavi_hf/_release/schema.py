@@ -11,7 +11,7 @@ _TEXT, _NUMBER, _INTEGER, _FLAG = Value("string"), Value("float64"), Value("int6
 _TURNS = List({"role": _TEXT, "content": List({"type": _TEXT, "text": _TEXT})})
 
 COLUMNS: dict[str, tuple[Any, str]] = {
-    "id": (_TEXT, "Made from the row's content, so it stays the same in a rebuild."),
+    "id": (_TEXT, "The row's id. It stays the same in a rebuild."),
     "video": (_TEXT, "The video's name."),
     "t_start": (_NUMBER, "Seconds from the start of the video, as a player shows them."),
     "t_end": (_NUMBER, "Seconds to the end, which is not included."),
