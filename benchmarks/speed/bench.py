@@ -98,7 +98,7 @@ class Bench:
         return {contender: typical(own) for contender, own in costs.items()}, results
 
     def footage(self, height, gop, b_frames=3, minutes=2):
-        """Twenty seconds of real laparoscopy at 25 fps, repeated."""
+        """Twenty seconds of real laparoscopy at 25 fps, repeated unless `minutes` is None."""
         short = self.scratch / f"{height}p-gop{gop}-b{b_frames}.mp4"
         long = short.with_stem(f"{short.stem}-{minutes}min")
         if not short.exists():
@@ -107,6 +107,8 @@ class Bench:
             rate = "6M" if height > 720 else "3M"
             ffmpeg(*inputs, "-filter_complex", f"concat,scale=-2:{height}", "-an", "-frames:v", 500,
                    "-c:v", "libx264", "-preset", "veryfast", "-b:v", rate, "-x264-params", x264, short)  # fmt: skip
+        if minutes is None:
+            return short
         if not long.exists():
             ffmpeg("-stream_loop", 3 * minutes - 1, "-i", short, "-c", "copy", long)
         return long

@@ -96,7 +96,7 @@ def accuracy(bench):
 def run(bench):
     stills = bench.data / "clips/cholect50_vid73_stills_1fps.mp4"
     sources = {
-        "moving footage": (bench.footage(720, 50), (Span(0, 10_000), Span(10_000, 20_000))),
+        "moving footage": (bench.footage(720, 50, minutes=None), (Span(0, 10_000), Span(10_000, 20_000))),
         "another scene every second": (stills, (Span(0, 24_000),)),
     }
     for name, (path, spans) in sources.items():

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 SAMPLES_PER_MS = 16
 LONGEST_CLIP = 29_000  # ms; Whisper hears 30 s at a time
-_LONGEST_PAUSE_IN_CLIP = 2000  # ms; Whisper stretches a word across a longer one
 _CLIP_MARGIN = 200  # ms
 
 Samples = NDArray[np.float32]
@@ -91,9 +90,7 @@ def _clips(speech: Sequence[Span], duration: int) -> list[Span]:
             if ends and length > LONGEST_CLIP:
                 break
             pause = speech[last + 1].start - speech[last].end if last + 1 < len(speech) else duration + LONGEST_CLIP
-            ends.append((pause if length > LONGEST_CLIP / 2 or pause > _LONGEST_PAUSE_IN_CLIP else 0, last))
-            if pause > _LONGEST_PAUSE_IN_CLIP:
-                break
+            ends.append((pause if length > LONGEST_CLIP / 2 else 0, last))
         _, last = max(ends)
         groups.append(Span(speech[first].start, speech[last].end))
         first = last + 1

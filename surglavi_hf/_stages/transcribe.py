@@ -10,6 +10,7 @@ from surglavi_hf._records import Cue, Span
 from surglavi_hf._reporter import SetDone
 
 _BLOCK = 600_000  # ms of sound in memory at a time
+_LONGEST_PAUSE = 1000  # ms; Whisper stretches a word across a longer one, and silence costs as much time as speech
 
 
 def transcribe(
@@ -24,10 +25,15 @@ def transcribe(
         if not is_last:
             cut = _quiet_point(speech, cut)
             speech = [span for span in speech if span.end <= cut]
-        for word in recogniser.recognise(samples[: cut * SAMPLES_PER_MS], speech):
-            span = _within_speech(word.span, speech)
-            start = max(offset + span.start, words[-1].span.end if words else 0)
-            words.append(Cue(Span(start, max(start, offset + span.end)), word.text))
+        heard, moved = _shorten_pauses(samples[: cut * SAMPLES_PER_MS], speech)
+        for word in recogniser.recognise(heard, moved):
+            home = _stretch_of(word.span, moved)
+            shift = offset + speech[home].start - moved[home].start
+            start, end = (
+                shift + min(max(t, moved[home].start), moved[home].end) for t in (word.span.start, word.span.end)
+            )
+            start = max(start, words[-1].span.end if words else 0)
+            words.append(Cue(Span(start, max(start, end)), word.text))
             set_done(words[-1].span.end)
         offset, carried = offset + cut, samples[cut * SAMPLES_PER_MS :]
     return words
@@ -56,10 +62,21 @@ def _quiet_point(speech: Sequence[Span], end: int) -> int:
     return (pause.start + pause.end) // 2
 
 
-def _within_speech(word: Span, speech: Sequence[Span]) -> Span:
-    """Whisper gives a pause to the word beside it. The voice detector knows better where the word begins and ends."""
+def _shorten_pauses(samples: Samples, speech: Sequence[Span]) -> tuple[Samples, list[Span]]:
+    """The sound without the middle of each long pause, and where the stretches of voice lie in it."""
+    pieces, moved, removed, since, last_end = [], [], 0, 0, 0
+    for span in speech:
+        if (excess := span.start - last_end - _LONGEST_PAUSE) > 0:
+            until = last_end + _LONGEST_PAUSE // 2
+            pieces.append(samples[since * SAMPLES_PER_MS : until * SAMPLES_PER_MS])
+            since, removed = until + excess, removed + excess
+        moved.append(Span(span.start - removed, span.end - removed))
+        last_end = span.end
+    return np.concatenate([*pieces, samples[since * SAMPLES_PER_MS :]]), moved
+
+
+def _stretch_of(word: Span, speech: Sequence[Span]) -> int:
+    """Whisper gives a pause to the word beside it. The word stays in the stretch of voice that it overlaps most."""
     index = bisect_right(speech, word.end, key=lambda span: span.start)
-    near = speech[max(0, index - 4) : index + 1]
-    home = max(near, key=lambda span: min(span.end, word.end) - max(span.start, word.start))
-    start, end = (min(max(time, home.start), home.end) for time in (word.start, word.end))
-    return Span(start, end)
+    near = range(max(0, index - 4), min(index + 1, len(speech)))
+    return max(near, key=lambda n: min(speech[n].end, word.end) - max(speech[n].start, word.start))
