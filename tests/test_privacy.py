@@ -46,6 +46,7 @@ def all_text(folder):
         ("Her birthday is the third of March, 1958.", "Her birthday is the [DATE]."),
         ("MRN 0048-2291, call (555) 010-2233.", "MRN [NUMBER], call [NUMBER]."),
         ("Ring +33 (0)7 12 34 56 78 or (09606) 96027 later.", "Ring [NUMBER] or [NUMBER] later."),
+        ("Ring 09209 123456 later.", "Ring [NUMBER] later."),
         ("Record four seven one one zero eight two here.", "Record [NUMBER] here."),
         ("Write to ann@example.org today.", "Write to [CONTACT] today."),
         ("We open Calot's triangle and hold Hartmann's pouch with a Maryland.", None),
@@ -68,6 +69,8 @@ def test_identifiers_go_and_eponyms_sizes_and_doses_stay(names, text, cleaned):
         "okafor_margaret_chole",
         "MargaretOkafor2",
         "case-4471902",
+        "D0B 04.03,1994",
+        "DOB 12.05:1974.",
     ],
 )
 def test_file_names_are_flagged(names, label):

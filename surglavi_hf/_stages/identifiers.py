@@ -25,16 +25,18 @@ _DIGIT = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)"
 _NO_UNIT = r"(?! ?(?:mm|cm|ml|cc|mg|units?|iu|milli\w+|centi\w+|french|fr|degrees?|%)(?!\w))"
 _YEAR_FIRST = r"(?:19|20)\d\d(?P<a>[-/.])[01]?\d(?P=a)[0-3]?\d"
 _YEAR_LAST = r"[0-3]?\d(?P<b>[-/.])[0-3]?\d(?P=b)(?:19|20)?\d\d"
+_MISREAD = r"[0-3]\d[.,:][0-3]\d[.,:](?:19|20)\d\d"  # OCR takes a dot for a comma or a colon
 _BORN = r"\b(?:born|birth|birthday|d\.?o\.?b)\b[\s:.,]*(?:\w+ ){0,3}?"
 _RECORD = r"\b(?:mrn|nhs|pid|id|(?:record|hospital|chart|case|patient|file) (?:number|no))\b[\s:#.]*(?:is )?"
 _PHONE = (
-    r"\+\d(?:[ .-]?\(?\d\)?){7,14}|\(\d{2,6}\) ?\d{4,8}(?![ .-]\d)|\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,4}|\d{3}-\d{4}"
+    r"\+\d(?:[ .-]?\(?\d\)?){7,14}|(?:\(\d{2,6}\) ?|0\d{2,5}[ -])\d{4,8}(?![ .-]?\d)"
+    r"|\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,4}|\d{3}-\d{4}"
 )
 _PATTERNS = [
     (kind, re.compile(pattern, re.IGNORECASE))
     for kind, pattern in [
         ("contact", r"(?P<it>\b[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+)"),
-        ("date", rf"(?<!\d)(?P<it>{_YEAR_FIRST}|{_YEAR_LAST})(?!\d){_NO_UNIT}"),
+        ("date", rf"(?<!\d)(?P<it>{_YEAR_FIRST}|{_YEAR_LAST}|{_MISREAD})(?!\d){_NO_UNIT}"),
         ("date", rf"\b(?P<it>{_DAY}(?: of |[ -]?){_MONTH},?[ -]?{_YEAR}|{_MONTH} (?:the )?{_DAY},? {_YEAR})"),
         ("date", rf"\b(?P<it>{_DAY} of {_MONTH}|(?!may)(?!mar\b){_MONTH} (?:the )?{_DAY}\b){_NO_UNIT}"),
         ("date", rf"{_BORN}(?P<it>(?:{_MONTH} )?{_YEAR}|{_DAY} {_MONTH}|{_MONTH} {_DAY}\b)"),
