@@ -50,6 +50,7 @@ def all_text(folder):
         ("Record four seven one one zero eight two here.", "Record [NUMBER] here."),
         ("Write to ann@example.org today.", "Write to [CONTACT] today."),
         ("We open Calot's triangle and hold Hartmann's pouch with a Maryland.", None),
+        ("The cavity is washed with warm Ringer lactate, or with Ringer alone.", None),
         ("After a Kocher maneuver, the Roux limb reaches the ligament of Treitz.", None),
         ("We give 5000 units of heparin and 1:200,000 epinephrine, then use 3-0 Vicryl.", None),
         ("The loads are 30 45 60, and the defect is 10 x 12.5 cm. We may 2 or 3 times repeat it.", None),
