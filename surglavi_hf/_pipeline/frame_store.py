@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -54,6 +55,15 @@ class FrameStore:
         for pack in sorted(self._prefix.parent.glob(f"{self._prefix.name}-*.zip")):
             with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(pack) as archive:  # if damaged, made again
                 yield pack, {int(time): value for time, value in json.loads(archive.read(_INDEX)).items()}
+
+
+@dataclass(frozen=True)
+class StoreFrames:
+    settings: VideoSettings
+    times: tuple[int, ...]
+
+    def __call__(self, video: Video, context: Context) -> dict[int, float | None]:
+        return FrameStore(video, context, self.settings).fill(self.times)
 
 
 def _name(time: int) -> str:

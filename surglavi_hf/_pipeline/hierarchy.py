@@ -1,7 +1,7 @@
 """The hierarchy build: transcribe, segment, filter twice, enrich."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from surglavi_hf._backends.downloads import describe_model
 from surglavi_hf._backends.vision import download_vision_model
@@ -9,8 +9,7 @@ from surglavi_hf._errors import require_extra
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.build import Build, Candidate
 from surglavi_hf._pipeline.curators import Curator, Labels, LocalCurator, ModelCurator, released_levels
-from surglavi_hf._pipeline.frame_store import FrameStore
-from surglavi_hf._pipeline.job import Context
+from surglavi_hf._pipeline.frame_store import FrameStore, StoreFrames
 from surglavi_hf._pipeline.narration import Spoken
 from surglavi_hf._pipeline.picture_steps import VoteOnClips
 from surglavi_hf._records import Clip, Reason, Sentence, Video
@@ -27,15 +26,6 @@ from surglavi_hf._stages.text_filters import mark_invented
 from surglavi_hf._stages.windows import frame_times
 
 _COLUMN_OF = {"procedure": "procedure_type", "subject": "subject", "specialty": "specialty"}
-
-
-@dataclass(frozen=True)
-class _TakeFrames:
-    settings: HierarchySettings
-    times: tuple[int, ...]
-
-    def __call__(self, video: Video, context: Context) -> dict[int, float | None]:
-        return FrameStore(video, context, self.settings).fill(self.times)
 
 
 class HierarchyBuild(Build[HierarchySettings]):
@@ -135,7 +125,7 @@ class HierarchyBuild(Build[HierarchySettings]):
         return [*self._frame_times(video), *self.moving_picture_times(video, kept)]
 
     def _embed_frames(self) -> None:
-        steps = {video.id: _TakeFrames(self.settings, self._frame_times(video)) for video in self.batch.videos}
+        steps = {video.id: StoreFrames(self.settings, self._frame_times(video)) for video in self.batch.videos}
         self.batch.run("Taking frames", steps)
         for video in self.batch.videos:
             bad = {time for time, contrast in self.batch.result(steps[video.id], video).items() if contrast is None}

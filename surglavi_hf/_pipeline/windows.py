@@ -1,66 +1,20 @@
 """The windows build."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from surglavi_hf._backends.downloads import describe_model
 from surglavi_hf._backends.vision import download_vision_model
 from surglavi_hf._pipeline.build import Build, Candidate
 from surglavi_hf._pipeline.frame_store import FrameStore
-from surglavi_hf._pipeline.job import Context
-from surglavi_hf._pipeline.narration import Spoken, probe
 from surglavi_hf._pipeline.picture_steps import NameScenes
-from surglavi_hf._records import Reason, Sentence, Video, Window, row_id
+from surglavi_hf._pipeline.window_steps import CutText, TakeFrames, kept_frame_times, window_id
+from surglavi_hf._records import Reason, Sentence, Video, Window
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.schema import Config, windows_configs
 from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._stages.decisions import decided_window, unless_blocked
 from surglavi_hf._stages.scenes import SURGICAL
-from surglavi_hf._stages.windows import make_windows, mark_bad_frames, mark_sentences
 from surglavi_hf._text.chat import completion_turns, prompt_turns
-
-_SHAPING = {"window", "stride", "frames", "shared_grid", "filters", "min_words", "max_words", "language", "glossary"}
-
-
-@dataclass(frozen=True)
-class Cut:
-    sentences: list[Sentence]
-    windows: list[Window]
-
-
-@dataclass(frozen=True)
-class CutText:
-    settings: WindowsSettings
-
-    def __call__(self, video: Video, context: Context) -> Cut:
-        found, spoken = probe(video, context), Spoken(self.settings)
-
-        def cut() -> Cut:
-            sentences = mark_sentences(spoken(video, context), self.settings)
-            return Cut(sentences, make_windows(sentences, found.info.duration, self.settings))
-
-        inputs = spoken.inputs(video, found), self.settings.model_dump(include=_SHAPING)
-        return context.work.cached(found.digest, "windows", inputs, Cut, cut)
-
-    def decided(self, video: Video, context: Context) -> list[Window]:
-        duration, decisions = probe(video, context).info.duration, video.edits.decisions
-        return [
-            unless_blocked(
-                decided_window(window, decisions.get(_id(video, window)), duration, self.settings), video.edits
-            )
-            for window in self(video, context).windows
-        ]
-
-
-@dataclass(frozen=True)
-class TakeFrames:
-    settings: WindowsSettings
-
-    def __call__(self, video: Video, context: Context) -> tuple[list[Window], int]:
-        """The windows, and the number of frames that do not decode."""
-        windows = CutText(self.settings).decided(video, context)
-        contrasts = FrameStore(video, context, self.settings).fill(_frame_times(windows))
-        return mark_bad_frames(windows, contrasts, self.settings.filters), list(contrasts.values()).count(None)
 
 
 class WindowsBuild(Build[WindowsSettings]):
@@ -88,18 +42,18 @@ class WindowsBuild(Build[WindowsSettings]):
         self._scenes: dict[str, NameScenes] = {}
         for video in batch.videos:
             windows, undecodable = batch.result(TakeFrames(settings), video)
-            self.tally.see((_id(video, w), w.narration) for w in batch.result(cut, video).windows)
+            self.tally.see((window_id(video, w), w.narration) for w in batch.result(cut, video).windows)
             if undecodable:
                 batch.reporter.warn(f"{video.path.name} is damaged: {undecodable} of its frames do not decode.")
             if settings.visual_filter:
-                self._scenes[video.id] = NameScenes(settings.vision_model, _frame_times(windows))
+                self._scenes[video.id] = NameScenes(settings.vision_model, kept_frame_times(windows))
         if settings.visual_filter:
             batch.run("Judging pictures", self._scenes, lambda: download_vision_model(settings.vision_model))
         if settings.visual_filter or settings.screen:
             self.models["picture"] = describe_model(settings.vision_model)
 
     def candidates(self, video: Video) -> list[Candidate]:
-        return [Candidate(_id(video, w), w.span, w.narration, w.reason) for w in self._windows(video)]
+        return [Candidate(window_id(video, w), w.span, w.narration, w.reason) for w in self._windows(video)]
 
     def sentences(self, video: Video) -> list[Sentence]:
         return self.batch.result(CutText(self.settings), video).sentences
@@ -119,7 +73,10 @@ class WindowsBuild(Build[WindowsSettings]):
 
     def _published_times(self, video: Video) -> list[int]:
         windows = self.batch.result(CutText(self.settings).decided, video)
-        return [*_frame_times(windows), *self.moving_picture_times(video, [w.span for w in windows if not w.reason])]
+        return [
+            *kept_frame_times(windows),
+            *self.moving_picture_times(video, [w.span for w in windows if not w.reason]),
+        ]
 
     def _windows(self, video: Video) -> list[Window]:
         windows, _ = self.batch.result(TakeFrames(self.settings), video)
@@ -133,17 +90,9 @@ class WindowsBuild(Build[WindowsSettings]):
         return [w if w.reason or w.accepted or passes(w) else replace(w, reason=Reason.NOT_SURGICAL) for w in windows]
 
 
-def _frame_times(windows: Iterable[Window]) -> tuple[int, ...]:
-    return tuple(sorted({time for window in windows if not window.reason for time in window.frame_times}))
-
-
-def _id(video: Video, window: Window) -> str:
-    return row_id(video.id, "window", window.made_as or window.span)
-
-
 def _row(video: Video, window: Window) -> Row:
     return {
-        "id": _id(video, window),
+        "id": window_id(video, window),
         "video": video.id,
         "t_start": window.span.start / 1000,
         "t_end": window.span.end / 1000,
