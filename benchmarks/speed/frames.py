@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from dataclasses import replace
 from statistics import geometric_mean
 
 import numpy as np
@@ -92,11 +93,13 @@ def difference(ours, theirs):
 def run(bench):
     peers, ratios = (torchcodec, decord, ffmpeg, opencv), []
     for height, gop, b_frames in SOURCES:
-        costs, frames = bench.race((ours, *peers, seeking), bench.footage(height, gop, b_frames), TIMES)
+        source = bench.footage(height, gop, b_frames)
+        heats, theirs = replace(bench, repeats=1).race(peers, source, TIMES)  # only the quickest goes on
+        best = min(peers, key=lambda peer: heats[peer].cpu)
+        costs, frames = bench.race((ours, best, seeking), source, TIMES)
         name = f"Window frames, {height}p, GOP {gop}" + ", no B-frames" * (not b_frames)
-        best = min(peers, key=lambda peer: costs[peer].cpu)
-        others = ", ".join(f"{peer.__name__} {costs[peer].cpu:.1f}" for peer in peers if peer is not best)
-        note = f"{others}; pixels differ from torchcodec's by {difference(frames[ours], frames[torchcodec]):.2f}"
+        others = ", ".join(f"{peer.__name__} {heats[peer].cpu:.1f}" for peer in peers if peer is not best)
+        note = f"{others}; pixels differ from torchcodec's by {difference(frames[ours], theirs[torchcodec]):.2f}"
         row(name, best.__name__, costs[ours], costs[best], note)
         scale = len(TIMES) / len(frames[seeking])
         row(name, "OpenCV seeking", costs[ours], Cost(costs[seeking].cpu * scale, costs[seeking].wall * scale))
