@@ -21,7 +21,7 @@ def test_row_groups_and_shards_are_sized_by_bytes(tmp_path, monkeypatch):
     assert [path.name[:20] for path in paths] == ["train-00000-of-00002", "train-00001-of-00002"]
     files = [pq.read_metadata(path) for path in paths]
     groups = [file.row_group(index) for file in files for index in range(file.num_row_groups)]
-    assert ([group.num_rows for group in groups], count) == ([12, 12, 12, 4], 40)
+    assert ([group.num_rows for group in groups], count) == ([3] * 13 + [1], 40)
     assert all(group.column(0).has_offset_index for group in groups)
 
 

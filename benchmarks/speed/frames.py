@@ -105,4 +105,4 @@ def run(bench):
         row(name, "OpenCV seeking", costs[ours], Cost(costs[seeking].cpu * scale, costs[seeking].wall * scale))
         ratios += [(costs[best].cpu / costs[ours].cpu, costs[best].wall / costs[ours].wall)] * bool(b_frames)
     cpu, wall = map(geometric_mean, zip(*ratios, strict=True))
-    print(f"| Window frames, the four with B-frames | the best of each | | | {cpu:.2f} ({wall:.2f}) | geometric mean |")
+    print(f"| Window frames, with B-frames | the best of each | | | {cpu:.2f} ({wall:.2f}) | geometric mean |")

@@ -12,7 +12,7 @@ from surglavi_hf._files import file_digest
 from surglavi_hf._release.draft import Row
 
 SHARD_BYTES = 500_000_000
-GROUP_BYTES = 48_000_000  # the viewer refuses to scan 300 MB, and may need a few groups for one page
+GROUP_BYTES = 12_000_000  # writing a group takes several times its size in memory, and the viewer refuses 300 MB
 _GROUP_ROWS_WITH_MEDIA, _GROUP_ROWS = 100, 10_000
 
 
