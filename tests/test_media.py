@@ -1,3 +1,4 @@
+import os
 import random
 from fractions import Fraction
 
@@ -34,6 +35,12 @@ def test_every_frame_is_the_one_on_screen(name, tmp_path):
         assert stamped.read_stamp(jpeg) == stamped.expected_stamp(truth, time / 1000 - truth["video_delay"]), time
         assert [image.height, image.width] == truth["shape"]
         assert stamped.colour_error(jpeg) < 6
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="this system has no scheduling policies")
+def test_writing_av1_leaves_the_priority_of_later_tests_alone(tmp_path):
+    stamped.write(tmp_path / "a.mkv", seconds=1, **stamped.CASES["av1.mkv"])
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
 
 
 @needs_shared

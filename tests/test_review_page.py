@@ -16,7 +16,8 @@ from tests.support.inputs import STEPS, add_video, steady_cues
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
 expect.set_options(timeout=15_000)
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
 MARKUP = "<img src=x> The duct is <b>clipped</b> & cut."

@@ -7,6 +7,7 @@ checksum, row 4 colour patches, row 5 moving texture. Cells are relative, so the
 import bisect
 import io
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -101,7 +102,15 @@ def _yuv_frame(rgb, pix_fmt, bt709, full_range):
     return frame
 
 
-def write(
+def write(path, **options):
+    """Write one video and return its truth. A negative ``start`` makes an MP4 edit list that hides frames."""
+    # Run as root, SVT-AV1 gives the calling thread real-time priority for good. Every later test, and each program
+    # that it starts, would inherit that, and a browser would then starve itself.
+    with ThreadPoolExecutor(1) as own_thread:
+        return own_thread.submit(_write, path, **options).result()
+
+
+def _write(
     path,
     *,
     codec="libx264",
@@ -120,7 +129,6 @@ def write(
     interlaced=False,
     mux=None,
 ):
-    """Write one video and return its truth. A negative ``start`` makes an MP4 edit list that hides frames."""
     rate, start = Fraction(rate), Fraction(start)
     time_base = Fraction(1, 1000) if times else 1 / rate
     times = times or [i / rate for i in range(int(seconds * rate))]
