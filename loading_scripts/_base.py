@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import datasets
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import value_digest
+from surglavi_hf._files import local_path, value_digest
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
@@ -66,7 +66,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         `templates` is a folder of Jinja files that replace the card's own. Decisions made in `surglavi-hf review`
         on `out` are applied.
         """
-        out, templates = Path(out), Path(templates) if templates else None
+        out, templates = local_path(out), local_path(templates) if templates else None
         if templates:
             check_templates(templates, self._KIND)
         if previous := check_destination(out, self._source, self._work.root):

@@ -1,8 +1,7 @@
-from pathlib import Path
 from typing import Any
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import file_signature
+from surglavi_hf._files import file_signature, local_path
 from surglavi_hf._pipeline.beta import BetaFiles, draft_beta
 from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._release.draft import Draft
@@ -39,13 +38,13 @@ class SurgLaViBetaBuilder(ReleaseBuilder):
         self._settings = parse_settings(BetaSettings, settings)
         if only_available and not videos:
             raise SurgLaViError("--only-available needs --videos, the folder to look in.")
-        videos, transcripts, exclude = (Path(path) if path else None for path in (videos, transcripts, exclude))
-        database = Path(database) if database else download_database()
+        videos, transcripts, exclude = (local_path(path) if path else None for path in (videos, transcripts, exclude))
+        database = local_path(database) if database else download_database()
         self._files = BetaFiles(database, videos, only_available, transcripts, exclude)
         read = [database, *filter(None, [exclude])]
         read += [path for folder in filter(None, [videos, transcripts]) for path in list_files(folder)]
         inputs = self._settings.model_dump_json(), repr(self._files), [file_signature(p) for p in read if p.exists()]
-        folder = WorkFolder.open(Path(work or "surglavi.work"))
+        folder = WorkFolder.open(local_path(work or "surglavi.work"))
         super().__init__(config_name, hierarchy_configs(), database, folder, inputs)
 
     def _make_draft(self) -> Draft:

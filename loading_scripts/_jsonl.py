@@ -1,7 +1,6 @@
-from pathlib import Path
 from typing import Any
 
-from surglavi_hf._files import file_signature
+from surglavi_hf._files import file_signature, local_path
 from surglavi_hf._pipeline.imported import CONFIGS, draft_imported
 from surglavi_hf._pipeline.saved_splits import adopt_split, saved_state
 from surglavi_hf._pipeline.work import WorkFolder
@@ -27,12 +26,12 @@ class JsonlBuilder(ReleaseBuilder):
         **settings: Any,
     ) -> None:
         self._settings, self._keep_split = parse_settings(ReleaseSettings, settings), keep_split
-        self._records = read_chat_folder(Path(folder))
-        read = {*chat_files(Path(folder)).values(), *(path for record in self._records for path in record.images)}
+        self._records = read_chat_folder(local_path(folder))
+        read = {*chat_files(local_path(folder)).values(), *(path for record in self._records for path in record.images)}
         signatures = sorted(file_signature(path) for path in read if path.exists())
-        cache = WorkFolder.open(Path(work))
+        cache = WorkFolder.open(local_path(work))
         inputs = self._settings.model_dump_json(), keep_split, signatures, saved_state(cache)
-        super().__init__(config_name, CONFIGS, Path(folder), cache, inputs)
+        super().__init__(config_name, CONFIGS, local_path(folder), cache, inputs)
 
     def _make_draft(self) -> Draft:
         return draft_imported(

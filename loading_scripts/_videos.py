@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from surglavi_hf._backends.downloads import model_identity
-from surglavi_hf._files import file_signature
+from surglavi_hf._files import file_signature, local_path
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.build import Build
 from surglavi_hf._pipeline.saved_splits import adopt_split, saved_state
@@ -31,10 +31,10 @@ class VideoBuilder(ReleaseBuilder):
         running = self._OPTIONS.model_fields
         self._options = parse_settings(self._OPTIONS, {k: value for k, value in values.items() if k in running})
         self._settings = parse_settings(self._SETTINGS, {k: value for k, value in values.items() if k not in running})
-        self._folder = read_folder(Path(videos), self._settings.language, self._settings.keep_columns)
-        folder = WorkFolder.open(Path(work or "surglavi.work"))
+        self._folder = read_folder(local_path(videos), self._settings.language, self._settings.keep_columns)
+        folder = WorkFolder.open(local_path(work or "surglavi.work"))
         files = [path for video in self._folder.videos for path in (video.path, video.transcript) if path]
-        files += sorted(Path(values["llm_prompts"]).glob("*.jinja")) if values.get("llm_prompts") else []
+        files += sorted(local_path(values["llm_prompts"]).glob("*.jinja")) if values.get("llm_prompts") else []
         inputs = (
             self._settings.model_dump_json(exclude_unset=True),
             repr(self._folder),
@@ -43,7 +43,7 @@ class VideoBuilder(ReleaseBuilder):
             saved_state(folder),
         )
         super().__init__(
-            config_name, self._BUILD.configs(self._settings, self._folder.columns), Path(videos), folder, inputs
+            config_name, self._BUILD.configs(self._settings, self._folder.columns), local_path(videos), folder, inputs
         )
 
     def _make_draft(self) -> Draft:

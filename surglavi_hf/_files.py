@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,14 @@ from surglavi_hf import _pulse
 from surglavi_hf._errors import SurgLaViError
 
 PARTIAL_SUFFIX = ".partial"
+
+SideFiles = dict[str, Callable[[Path], object]]
+"""By path in a folder: a function that writes the file."""
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """For the Builders. In their modules `datasets` replaces `Path` by a class of its own, which is made for URLs."""
+    return Path(path)
 
 
 @contextmanager

@@ -244,6 +244,17 @@ def test_the_builder_works_in_process_and_never_serves_old_rows(clinic, tmp_path
         WindowsBuilder(clinic, work=tmp_path / "w", strid=3)
 
 
+def test_paths_stay_local_after_datasets_has_patched_the_builders(tmp_path):
+    """Its own kind of path reads "::" as a step into an archive."""
+    add_video(tmp_path / "left::right", "a::1.mp4", 15)
+    WindowsBuilder(tmp_path / "left::right", work=tmp_path / "w")
+
+    result = WindowsBuilder(tmp_path / "left::right", work=tmp_path / "w").write_release(tmp_path / "r")
+
+    assert (result.rows["windows"], result.failures) == ({"train": 1}, [])
+    assert type(result.path) is type(tmp_path)
+
+
 def test_the_demo_builds_and_loads_a_release(cli, tmp_path):
     run = cli("demo", "--out", tmp_path / "demo")
     assert run.status == 0

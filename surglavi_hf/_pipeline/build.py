@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from surglavi_hf._audit.copies import footage_copies, narration_copies
-from surglavi_hf._files import write_text
+from surglavi_hf._files import SideFiles, write_text
 from surglavi_hf._media.fingerprint import print_times
 from surglavi_hf._pipeline.batch import Batch
 from surglavi_hf._pipeline.decoding import fingerprint
@@ -15,7 +15,7 @@ from surglavi_hf._pipeline.narration import Narrate, narrate_all, probe
 from surglavi_hf._pipeline.saved_splits import Assignment, Member, split_videos
 from surglavi_hf._pipeline.screening import Screen
 from surglavi_hf._records import Failure, Reason, Sentence, Span, Video
-from surglavi_hf._release.draft import Draft, Row, SideFiles, count_reasons
+from surglavi_hf._release.draft import Draft, Row, count_reasons
 from surglavi_hf._release.manifest import Manifest, VideoEntry
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import ReviewTally

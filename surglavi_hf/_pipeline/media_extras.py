@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from surglavi_hf._files import atomic_file, value_digest
+from surglavi_hf._files import SideFiles, atomic_file, value_digest
 from surglavi_hf._media.encode import copy_without_metadata, cut_clip
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._pipeline.job import Context
 from surglavi_hf._pipeline.narration import probe
 from surglavi_hf._records import Span, Video
-from surglavi_hf._release.draft import SideFiles
 
 _VIDEOS_PER_FOLDER = 5000
 # A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+from surglavi_hf._files import SideFiles
 from surglavi_hf._records import Failure
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.review_folder import Flag
@@ -13,8 +13,6 @@ from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import split_digest
 
 Row = dict[str, Any]
-SideFiles = dict[str, Callable[[Path], object]]
-"""By path in the release: a function that writes the file."""
 
 
 @dataclass
