@@ -17,7 +17,7 @@ from surglavi_hf._release.manifest import ScreenEntry
 from surglavi_hf._release.review_folder import Flag, Review
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.identifiers import Found, find_identifiers, find_in_label, redact, replacements
-from surglavi_hf._stages.sightings import inset_people, inset_times, overlays, people_and_rooms
+from surglavi_hf._stages.sightings import Sighting, inset_people, inset_times, overlays, people_and_rooms
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,33 @@ class _FindIdentifiers:
         return context.work.cached(found.digest, "identifiers", inputs, _Identifiers, find)
 
 
+@dataclass(frozen=True)
+class _Seen:
+    kinds: dict[int, str]
+    insets: dict[int, bool]
+    texts: dict[int, list[Sighting]]
+
+
+@dataclass(frozen=True)
+class _ScreenFrames:
+    """Three looks in one step, so that each worker starts, and loads each model, only once."""
+
+    model: str
+    times: tuple[int, ...]
+
+    def __call__(self, video: Video, context: Context) -> _Seen:
+        duration = probe(video, context).info.duration
+
+        def third(number: int) -> Context:
+            return replace(context, set_done=lambda done: context.set_done((number * duration + done) / 3))
+
+        return _Seen(
+            NameScenes(self.model, self.times, reuse=False)(video, third(0)),
+            FindInsets(self.model, inset_times(self.times))(video, third(1)),
+            ReadOverlays(self.times)(video, third(2)),
+        )
+
+
 class Screen:
     """Does nothing unless the settings ask for the screen."""
 
@@ -82,15 +109,9 @@ class Screen:
             return
         self._saw_pictures, model = True, self._settings.vision_model
         times = {video.id: tuple(sorted(set(times_of(video)))) for video in self._batch.videos}
-        scenes = {name: NameScenes(model, own, reuse=False) for name, own in times.items()}
-        insets = {name: FindInsets(model, inset_times(own)) for name, own in times.items()}
-        texts = {name: ReadOverlays(own) for name, own in times.items()}
-        self._batch.run("Screening frames", scenes, lambda: download_vision_model(model))
-        self._batch.run("Screening corners", insets, lambda: download_vision_model(model))
-        self._batch.run("Reading overlays", texts, download_name_model)
-        self._batch.update(
-            lambda video: self._with_picture_flags(video, scenes[video.id], insets[video.id], texts[video.id])
-        )
+        steps = {name: _ScreenFrames(model, own) for name, own in times.items()}
+        self._batch.run("Screening frames", steps, lambda: (download_vision_model(model), download_name_model()))
+        self._batch.update(lambda video: self._with_picture_flags(video, self._batch.result(steps[video.id], video)))
 
     def summary(self, kept: Mapping[str, list[tuple[Span, str]]]) -> ScreenEntry | None:
         """`kept` has the span and all the text of each kept row, by video."""
@@ -153,13 +174,12 @@ class Screen:
             edits=replace(video.edits, replacements=table),
         )
 
-    def _with_picture_flags(self, video: Video, scenes: NameScenes, insets: FindInsets, texts: ReadOverlays) -> Video:
+    def _with_picture_flags(self, video: Video, seen: _Seen) -> Video:
         digest, action = self._batch.result(probe, video).digest, self._settings.flagged_frames
-        kinds = self._batch.result(scenes, video)
-        in_corners = (("face", span) for span in inset_people(kinds, self._batch.result(insets, video)))
+        in_corners = (("face", span) for span in inset_people(seen.kinds, seen.insets))
         flags = [
             Flag(id="", video=video.id, kind=kind, place="picture", spans=[span])
-            for kind, span in (*people_and_rooms(kinds), *in_corners)
+            for kind, span in (*people_and_rooms(seen.kinds), *in_corners)
         ]
         flags += [
             Flag(
@@ -171,7 +191,7 @@ class Screen:
                 spans=o.spans,
                 box=o.box,
             )
-            for o in overlays(self._batch.result(texts, video))
+            for o in overlays(seen.texts)
         ]
         self._flags[video.id] += flags
         removed = [flag for flag in flags if self._ruled(flag, digest, action != "flag").state == "removed"]
