@@ -31,7 +31,7 @@ from surglavi_hf._stages.non_visual import is_visual
 
 FOLDS = 13
 SHARES = (1.0, 1.05, 1.1, 1.15, 1.2, 1.25, 1.3)
-MOST_CLIPS = 1.27  # against β's, in the median video
+MOST_CLIPS = 1.2  # against β's, in the median video. On other videos it comes out a little higher.
 KEEP = 0.922  # of β's kept sentences
 
 

@@ -23,7 +23,7 @@ STAGE_VERSIONS = {
     "windows": 1,
     "frames": 1,
     "prints": 1,
-    "segments": 1,
+    "segments": 2,
     "votes": 1,
     "scenes": 1,
     "insets": 1,
