@@ -24,6 +24,7 @@ PART = 4800
 MIME_TYPE = 'video/mp4; codecs="avc1.42C01F, mp4a.40.2"'
 _RATE, _SIZE, _BT709 = 15, 432, 1
 _PART_SAMPLES = PART * SAMPLE_RATE // 1000
+_AAC = {"aac_coder": "fast", "b": "48k"}  # in av 19, the other coders never finish on some sounds, such as a tone
 _LEAD = 2048  # samples on either side of a part, since an AAC frame overlaps its neighbours
 
 
@@ -37,7 +38,7 @@ def preview_part(path: Path, timeline: Timeline, number: int, masks: Sequence[Bo
     file, reformatter = io.BytesIO(), VideoReformatter()
     with av.open(file, "w", "mp4", container_options={"movflags": "empty_moov+default_base_moof+frag_keyframe"}) as out:
         video = out.add_stream("libx264", _RATE, {"preset": "ultrafast", "crf": "21", "g": "15", "sc_threshold": "0"})
-        audio = out.add_stream("aac", SAMPLE_RATE, layout="mono")
+        audio = out.add_stream("aac", SAMPLE_RATE, _AAC, layout="mono")
         video.width, video.height = size
         video.codec_context.colorspace, video.codec_context.color_range = _BT709, ColorRange.MPEG
         encoded = []

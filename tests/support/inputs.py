@@ -66,7 +66,7 @@ def write_with_sound(path, samples, sound_starts=0):
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", rate=2, options={"preset": "ultrafast"})
         video.width, video.height = 96, 72
-        audio = container.add_stream("aac", rate=16000, layout="mono")
+        audio = container.add_stream("aac", rate=16000, options={"aac_coder": "fast"}, layout="mono")
         for number in range(2 * (len(samples) // 16000 + sound_starts + 2)):
             frame = av.VideoFrame.from_ndarray(stamped.draw(500 * number, 96, 72), format="rgb24")
             frame.pts = number
