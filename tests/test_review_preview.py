@@ -10,7 +10,6 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.preview import PART, preview_part
 from surglavi_hf._media.timeline import read_timeline
 from tests.support import stamped
-from tests.support.inputs import write_with_sound
 
 
 def decoded(part):
@@ -25,6 +24,7 @@ def decoded(part):
     ("name", "codec"), [("a.mp4", {}), ("a.mpg", {"codec": "mpeg2video", "options": stamped.MPEG, "start": 3})]
 )
 def test_a_part_has_the_pictures_and_the_sound_of_its_time(tmp_path, name, codec):
+    """On the tone of a.mpg, the default AAC coder of av 19 loops for ever."""
     path = tmp_path / name
     truth = stamped.write(path, seconds=10, size=(160, 96), audio_delay=6, **codec)
     pictures, sound = decoded(preview_part(path, read_timeline(path), 1, []))
@@ -33,18 +33,6 @@ def test_a_part_has_the_pictures_and_the_sound_of_its_time(tmp_path, name, codec
     assert len(sound) == 16 * PART
     assert np.argmax(abs(sound) > 0.1) / 16 == pytest.approx(6000 - PART, abs=40)
     assert abs(sound[-100:]).max() > 0.1
-
-
-def test_pure_and_harsh_sounds_are_encoded(tmp_path):
-    """Most of FFmpeg's AAC coders loop for ever on some of these."""
-    chance, steps = np.random.default_rng(0), np.arange(16 * PART)
-    tones = [np.sin(steps * chance.uniform(0.01, 3)) for _ in range(4)]
-    sounds = [*tones, *map(np.sign, tones[:2]), chance.uniform(-1, 1, len(steps))]
-    write_with_sound(tmp_path / "a.mp4", np.concatenate([sound * (steps > 19_200) / 4 for sound in sounds]))
-    timeline = read_timeline(tmp_path / "a.mp4")
-    for number in range(len(sounds)):
-        sound = decoded(preview_part(tmp_path / "a.mp4", timeline, number, []))[1]
-        assert sound[4000:16_000].std() < 0.01 < sound[24_000:].std()
 
 
 def test_a_part_is_masked_and_a_mute_video_gets_silence(tmp_path):

@@ -52,11 +52,11 @@ def encode_video(file: BinaryIO, pictures: Pictures, duration: int, quick_seekin
             if time <= latest:
                 continue
             if not count:
-                stream.width, stream.height = picture.size
+                context.width, context.height = picture.size
             frame = reformatter.reformat(
                 av.VideoFrame.from_image(picture),
-                stream.width,
-                stream.height,
+                context.width,
+                context.height,
                 "yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,

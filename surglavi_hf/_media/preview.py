@@ -39,7 +39,7 @@ def preview_part(path: Path, timeline: Timeline, number: int, masks: Sequence[Bo
     with av.open(file, "w", "mp4", container_options={"movflags": "empty_moov+default_base_moof+frag_keyframe"}) as out:
         video = out.add_stream("libx264", _RATE, {"preset": "ultrafast", "crf": "21", "g": "15", "sc_threshold": "0"})
         audio = out.add_stream("aac", SAMPLE_RATE, _AAC, layout="mono")
-        video.width, video.height = size
+        video.codec_context.width, video.codec_context.height = size
         video.codec_context.colorspace, video.codec_context.color_range = _BT709, ColorRange.MPEG
         encoded = []
         for index, time in enumerate(times):
