@@ -27,7 +27,7 @@ from surglavi_hf._training.settings import TrainSettings  # noqa: E402
 from tests.support import clip_inputs  # noqa: E402
 from tests.support.clip_gradients import batch, gradients  # noqa: E402
 from tests.support.clip_inputs import SCENES, needs_models, one_line, small_surgclip  # noqa: E402
-from tests.support.inputs import ROOT, slow  # noqa: E402
+from tests.support.inputs import ROOT  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,6 @@ def test_a_run_that_is_stopped_and_torn_resumes_to_the_same_weights(train, tmp_p
     assert "epochs = 2, not 3" in changed.err
 
 
-@slow
 def test_two_processes_finish_a_run_that_one_began(command, train, drawn, tmp_path):
     assert "Stopped at step 2" in train(tmp_path / "run", "--stop-after", 2).err
     line = ["surglavi_hf", *command, "--videos", drawn[1], "--out", tmp_path / "run", "--epochs", 1, "--batch-size", 24]

@@ -21,7 +21,7 @@ from surglavi_hf._stages.scenes import SURGICAL, SceneReader, Vote, scene_prompt
 from surglavi_hf._stages.segment import segment
 from tests.support import stamped
 from tests.support.footage import slide, texture
-from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, said, slow, srt, steady_cues
+from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, said, srt, steady_cues
 from tests.support.models import SIGLIP, model
 
 TALK = [
@@ -139,7 +139,6 @@ def test_upper_levels_go_with_the_majority_of_their_fine_clips():
     assert [p.clip.is_surgical for p in with_picture_verdicts(pieces, votes)[5:]] == [True, False, False]
 
 
-@slow
 @needs_shared
 def test_the_picture_filter_on_real_frames():
     with (SHARED / "frames/labels.csv").open() as file:
@@ -155,7 +154,7 @@ def test_the_picture_filter_on_real_frames():
 
 
 @needs_shared
-@pytest.mark.parametrize("kind", ["hierarchy", pytest.param("windows", marks=slow)])
+@pytest.mark.parametrize("kind", ["hierarchy", "windows"])
 def test_surgical_words_over_a_slide_are_dropped_for_the_picture(kind, cli, load, tmp_path):
     surgery = Image.open(SHARED / "frames/surgical/autolaparo_up_0s.jpg").resize((320, 180))
     write_video(tmp_path / "v/a.mp4", [(0, slide("Hysterectomy", surgery.size)), (10_000, surgery)], 20_000)

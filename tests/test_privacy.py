@@ -15,7 +15,7 @@ from surglavi_hf._release.review_folder import Entry, append_entry, read_flags
 from surglavi_hf._stages.identifiers import find_identifiers, find_in_label, redact, replacements
 from surglavi_hf._stages.sightings import Sighting, overlays, people_and_rooms
 from tests.support.footage import texture
-from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, slow, srt, steady_cues
+from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, srt, steady_cues
 from tests.support.models import SIGLIP, model
 
 NAMED = "We lift the gallbladder of Margaret Okafor, born 12/03/1961, with a grasper."
@@ -163,7 +163,6 @@ def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
         assert image[50:].max() < 10 < image[:40].mean()
 
 
-@slow
 @needs_shared
 @pytest.mark.parametrize("size", [(640, 360), (176, 99)], ids=["whole frame", "inset"])
 def test_rows_that_show_a_face_are_dropped(cli, load, tmp_path, size):

@@ -8,7 +8,7 @@ import pytest
 from surglavi_hf._backends.speech import Whisper
 from surglavi_hf._backends.whisper_files import locate_whisper
 from surglavi_hf._stages.transcribe import transcribe
-from tests.support.inputs import SHARED, STEPS, add_video, needs_espeak, needs_shared, slow, speak, write_with_sound
+from tests.support.inputs import SHARED, STEPS, add_video, needs_espeak, needs_shared, speak, write_with_sound
 from tests.support.models import model
 
 
@@ -81,7 +81,6 @@ def test_a_model_that_cannot_be_had_costs_only_the_videos_that_need_it(clinic, c
     assert str(tmp_path) not in (tmp_path / "r/surglavi.json").read_text()
 
 
-@slow
 @needs_shared
 def test_the_narrated_videos_match_their_truth(cli, load, tmp_path):
     folder = SHARED / "narrated"

@@ -16,7 +16,6 @@ from tests.support import stamped
 ROOT = Path(__file__).parents[2]
 SHARED = Path(os.environ.get("SURGLAVI_TEST_DATA", ROOT.parent / "shared" / "data"))
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real test data is absent (see docs/development.md)")
-slow = pytest.mark.skipif(not os.environ.get("SURGLAVI_TEST_SLOW"), reason="slow: set SURGLAVI_TEST_SLOW=1")
 needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
 
 STEPS = [
