@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from bench import ffmpeg, row, surglavi, timed
 from builds import build
+from PIL import Image
 
 
 def compare(work, small, large):
@@ -74,13 +75,27 @@ def search_for_copies(count):
     return cost
 
 
+def drawn_anew(folder):
+    """Gives each video 15 s of pictures of its own, so that none is a copy."""
+    from surglavi_hf._media.encode import write_video
+
+    chance = np.random.default_rng(0)
+    for path in sorted(folder.glob("*.mp4")):
+        pictures = (
+            Image.fromarray(coarse).resize((96, 54)) for coarse in chance.integers(0, 255, (15, 9, 16, 3), "u1")
+        )
+        write_video(path, zip(range(0, 15_000, 1000), pictures, strict=True), 15_000)
+    return folder
+
+
 def run(bench):
     lengths = (bench.narrated(bench.footage(720, 50, minutes=minutes), 60 * minutes) for minutes in (2, 20))
     compare("A video of 2 minutes", *(build(bench, videos, 1) for videos in lengths))
 
     tiny = bench.scratch / "tiny.mp4"
     ffmpeg("-i", bench.footage(720, 50), "-t", 15, "-vf", "fps=1,scale=96:54", tiny)
-    compare("500 tiny videos", *(build(bench, bench.narrated(tiny, 15, count), 2) for count in (500, 5000)))
+    compare("500 tiny videos", *(build(bench, drawn_anew(bench.narrated(tiny, 15, n)), 2) for n in (500, 5000)))
+    compare("500 copies of one", *(build(bench, bench.narrated(tiny, 15, n), 2) for n in (500, 5000)))
     row("Copy search, 500 videos of 10 minutes", "ten times that", *map(search_for_copies, (500, 5000)), "synthetic")
 
     database = bench.scratch / "beta.db"
