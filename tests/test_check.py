@@ -1,12 +1,15 @@
 import hashlib
 import json
+import random
 import shutil
+from itertools import combinations
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from surglavi_hf._audit.copies import Copy, narration_copies
 from surglavi_hf._cli.main import main
 from tests.support.chat import chat_record, write_records
 from tests.support.footage import copy, film, own_sentences, scene, with_logo
@@ -134,13 +137,15 @@ def test_builds_keep_copies_together_and_no_others(originals, check, cli, tmp_pa
     videos = shutil.copytree(originals, tmp_path / "v")
     copy(videos / "a.mp4", videos / "a_half.mp4", change=lambda picture: picture.resize((80, 44), Image.Resampling.BOX))
     copy(videos / "b.mp4", videos / "b_cut.mp4", start=10_250, change=with_logo)
-    for seed, name in enumerate(("a_half", "b_cut"), 7):
+    copy(videos / "b.mp4", videos / "b_logo.mp4", change=with_logo)
+    for seed, name in enumerate(("a_half", "b_cut", "b_logo"), 7):
         (videos / f"{name}.srt").write_text(srt(steady_cues(45, own_sentences(seed))))
 
-    cli("build", "windows", videos, "--out", tmp_path / "r")
+    built = cli("build", "windows", videos, "--out", tmp_path / "r")
 
+    assert built.err.count("share footage") == 3
     groups = {video["id"]: video["group"] for video in json.loads((tmp_path / "r/surglavi.json").read_text())["videos"]}
-    assert groups == {"a": 1, "a_half": 1, "b": 2, "b_cut": 2, "c": 3}
+    assert groups == {"a": 1, "a_half": 1, "b": 2, "b_cut": 2, "b_logo": 2, "c": 3}
     assert check(tmp_path / "r") == {}
 
 
@@ -149,6 +154,20 @@ def test_a_build_warns_of_one_narration_in_two_splits(check, cli, tmp_path):
         film(tmp_path / f"v/{seed}.mp4", seed, texts=own_sentences(0))
     assert "1 and 2 share their narration" in cli("build", "windows", tmp_path / "v", "--out", tmp_path / "r").err
     assert set(check(tmp_path / "r")) == {"same_narration"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_for_shared_narration_equals_comparing_all_pairs(seed):
+    chance = random.Random(seed)
+    phrases = [" ".join("".join(chance.choices("bcdfgh", k=5)) for _ in range(6)) for _ in range(200)]
+    texts = {f"{number:02}": chance.sample(phrases, chance.randrange(30, 130)) for number in range(20)}
+    expected = []
+    for first, second in combinations(texts, 2):
+        shared, least = len({*texts[first]} & {*texts[second]}), min(len(texts[first]), len(texts[second]))
+        if shared >= max(40, least / 2):
+            expected.append(Copy(first, second, round(shared / least, 2)))
+    assert 0 < len(expected) < 190
+    assert narration_copies(texts) == expected
 
 
 def test_against_finds_a_benchmark_video_among_the_rows(sound_release, originals, check, tmp_path):

@@ -164,8 +164,11 @@ class Build(Generic[S]):
     def _split(self, entries: dict[str, VideoEntry]) -> Assignment:
         videos = self.batch.videos
         ties = {video.id: [f"group:{video.group}"] if video.group else [] for video in videos}
+        named: set[str] = set()
         for copy in footage_copies((video.id, self.batch.result(fingerprint, video)) for video in videos):
-            self.batch.reporter.note(f"{copy.first} and {copy.second} share footage, so they stay in one split.")
+            if copy.second not in named:  # one note for a video, however many others it matches
+                self.batch.reporter.note(f"{copy.first} and {copy.second} share footage, so they stay in one split.")
+            named.add(copy.second)
             ties[copy.second].append(f"id:{copy.first}")
         members = [
             Member(v.id, entries[v.id].rows, v.procedure, entries[v.id].sha256, tuple(ties[v.id])) for v in videos
