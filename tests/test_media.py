@@ -106,7 +106,7 @@ def test_rotation_and_mirroring_are_applied(degrees, mirrored, tmp_path):
     stored = stored.rotate(-degrees, expand=True)
     with av.open(str(tmp_path / "phone.mp4"), "w") as container:
         stream = container.add_stream("libx264", rate=1)
-        stream.width, stream.height = stored.size
+        stream.codec_context.width, stream.codec_context.height = stored.size
         stream.set_display_rotation(degrees, hflip=mirrored)
         container.mux([*stream.encode(av.VideoFrame.from_image(stored)), *stream.encode()])
 
