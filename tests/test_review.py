@@ -5,7 +5,6 @@ import json
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import urllib.request
 
@@ -20,6 +19,7 @@ from tests.support import stamped
 from tests.support.beta import small_database
 from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.inputs import STEPS, add_video, srt, steady_cues
+from tests.support.review_command import running_review
 
 OWN = {"Origin": "http://localhost"}
 FIRST, SECOND, SILENT = "a:window:0-15000", "a:window:5000-20000", "a:window:30000-45000"
@@ -330,16 +330,9 @@ def test_the_command_names_what_is_wrong(cli, beta_release, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent as a signal")
 def test_the_command_serves_until_ctrl_c(beta_release):
-    command = [sys.executable, "-m", "surglavi_hf", "review", beta_release, "--port", "0"]
-    heeding = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  a background job ignores it
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
-        try:
-            address = next(
-                word for line in process.stderr for word in line.split() if word.startswith("http://127.0.0.1")
-            )
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/rows") as response:
-                assert json.load(response)["total"] == 80
-        finally:
-            process.send_signal(signal.SIGINT)
+    with running_review(beta_release) as (process, address):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/rows") as response:
+            assert json.load(response)["total"] == 80
+        process.send_signal(signal.SIGINT)
         assert "Run the same build again" in process.stderr.read()
-    assert process.returncode == 0
+        assert process.wait() == 0

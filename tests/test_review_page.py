@@ -1,6 +1,8 @@
 """The review page in Chromium."""
 
+import errno
 import shutil
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -10,8 +12,10 @@ from surglavi_hf._records import Span
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
 from surglavi_hf._review.app import Site
+from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.server import open_server
 from tests.support.inputs import STEPS, add_video, steady_cues
+from tests.support.review_command import running_review
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -30,15 +34,12 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
-    """Serves a release and opens its page. A script error, or a request to anywhere else, fails the test."""
+def open_page(browser):
+    """A script error, or a request to anywhere else, fails the test."""
     faults = []
 
-    def run(release, **places):
-        server = stack.enter_context(open_server(Site(release, **places), 0))
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        stack.callback(server.shutdown)
-        page, address = stack.enter_context(browser.new_page()), f"http://127.0.0.1:{server.port}/"
+    def run(address):
+        page = stack.enter_context(browser.new_page())
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda r: r.url.startswith((address, "blob:", "data:")) or faults.append(r.url))
@@ -49,6 +50,20 @@ def visit(browser):
     with ExitStack() as stack:
         yield run
     assert not faults
+
+
+@pytest.fixture
+def visit(open_page):
+    """Serves a release from this process and opens its page."""
+
+    def run(release, **places):
+        server = stack.enter_context(open_server(Site(release, **places), 0))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
+        return open_page(f"http://127.0.0.1:{server.port}/")
+
+    with ExitStack() as stack:
+        yield run
 
 
 def press(page, *keys):
@@ -125,16 +140,34 @@ def test_search_and_a_sample_without_the_videos(visit, beta_release):
     expect(page.get_by_role("alert")).to_contain_text("Write a time")
 
 
-def test_keys_that_wait_behind_a_failed_save_are_dropped(visit, beta_release):
-    page, held = visit(beta_release), []
-    page.route("**/api/decide*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/api/decide*"):
-        page.keyboard.press("a")
+def test_keys_that_wait_behind_a_failed_save_are_dropped(visit, beta_release, monkeypatch):
+    page, keys_pressed, decide = visit(beta_release), threading.Event(), Desk.decide
+
+    # The server holds the save, since `page.route` can return before it is in force and let a request through.
+    def fail_once(desk, change):
+        monkeypatch.setattr(Desk, "decide", decide)
+        keys_pressed.wait()
+        raise OSError(errno.ENOSPC, "No space left on device", "decisions")
+
+    monkeypatch.setattr(Desk, "decide", fail_once)
+    page.keyboard.press("a")
     page.keyboard.press("r")  # meant for the next clip
-    held[0].abort()
+    keys_pressed.set()
     press(page)
-    expect(page.get_by_role("alert")).to_contain_text("That was not saved")
+    expect(page.get_by_role("alert")).to_contain_text("No space left on device")
     assert not review_folder_of(beta_release).exists()
+
+    press(page, "a")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(page.locator("#tally")).to_contain_text("1 accepted, 0 rejected")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the command is started with a signal handler")
+def test_the_page_says_when_the_command_has_stopped(open_page, beta_release):
+    with running_review(beta_release) as (_, address):
+        page = open_page(address)
+    press(page, "a")
+    expect(page.get_by_role("alert")).to_contain_text("That was not saved. The review program has stopped.")
 
 
 def test_privacy_flags_are_settled(visit, windows_release, clinic_source):
