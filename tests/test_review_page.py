@@ -140,6 +140,27 @@ def test_search_and_a_sample_without_the_videos(visit, beta_release):
     expect(page.get_by_role("alert")).to_contain_text("Write a time")
 
 
+def test_a_filter_that_is_set_while_the_page_is_busy_is_kept(visit, beta_release, monkeypatch):
+    page, answering, refresh = visit(beta_release), threading.Lock(), Desk.refresh
+
+    def wait_and_refresh(desk):
+        with answering:
+            refresh(desk)
+
+    monkeypatch.setattr(Desk, "refresh", wait_and_refresh)
+    with answering:
+        page.reload()
+        page.fill("[name=words]", "organ 3,")
+    expect(page.locator("#list li")).to_have_count(1)
+
+    with answering:
+        page.click("#list li")
+        page.click("#clear-filters")
+        page.select_option("[name=reason]", "not_surgical")
+    expect(page.locator("#status")).to_contain_text("the picture is not surgical")
+    expect(page.locator("[name=words]")).to_have_value("")
+
+
 def test_keys_that_wait_behind_a_failed_save_are_dropped(visit, beta_release, monkeypatch):
     page, keys_pressed, decide = visit(beta_release), threading.Event(), Desk.decide
 

@@ -224,7 +224,6 @@ const actions = {
   "start-later": () => nudge("start", NUDGE),
   "end-earlier": () => nudge("end", -NUDGE),
   "end-later": () => nudge("end", NUDGE),
-  "clear-filters": () => (setFilters({}), showTab("rows")),
   ...Object.fromEntries(TABS.map((name) => [`tab-${name}`, () => showTab(name)])),
 };
 for (const [id, action] of Object.entries(actions)) $(id).onclick = () => act(action);
@@ -243,6 +242,8 @@ $("filters").oninput = ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(() => act(() => showTab("rows")), chosen ? 0 : TYPING_PAUSE);
 };
+// Cleared at the click: in its turn, it would also clear a filter that was set since.
+$("clear-filters").onclick = () => (setFilters({}), act(() => showTab("rows")));
 $("filters").onsubmit = (event) => (event.preventDefault(), document.activeElement.blur());
 $("sample").onsubmit = (event) => {
   event.preventDefault();
@@ -298,6 +299,6 @@ window.addEventListener("beforeunload", (event) => !$("editor").hidden && $("dra
 act(async () => {
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   await loadRelease();
-  setFilters(place);
+  setFilters({ ...readFilters(), ...place }); // a search may have been typed while the page loaded
   await showTab(TABS.includes(place.tab) ? place.tab : "rows", place.id);
 });
