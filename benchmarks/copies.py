@@ -11,9 +11,9 @@ from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from surglavi_hf._audit.copies import footage_copies
-from surglavi_hf._pipeline.footage import Fingerprinter
-from surglavi_hf._pipeline.work import WorkFolder
+from surglavi_hf._build.footage import Fingerprinter
+from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._release.check.copies import footage_copies
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 

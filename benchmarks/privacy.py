@@ -15,12 +15,12 @@ from pathlib import Path
 from faker import Faker
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from surglavi_hf._backends.readers import BertNames, Ocr
-from surglavi_hf._backends.vision import SigLip
+from surglavi_hf._models.readers import BertNames, Ocr
+from surglavi_hf._models.vision import SigLip
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._settings import VideoSettings
-from surglavi_hf._stages.identifiers import find_identifiers, find_in_label, redact, replacements
-from surglavi_hf._stages.scenes import SceneReader, scene_prompts
+from surglavi_hf._stages.filters.scenes import SceneReader, scene_prompts
+from surglavi_hf._stages.privacy.identifiers import find_identifiers, find_in_label, redact, replacements
 
 LOCALES = ["en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "pl_PL"]
 SPOKEN = {

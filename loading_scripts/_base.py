@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 
 import datasets
 
+from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import local_path, value_digest
-from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
 from surglavi_hf._release.folder import check_destination

@@ -1,9 +1,9 @@
 from typing import Any
 
+from surglavi_hf._build.beta import BetaFiles, draft_beta
+from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, local_path
-from surglavi_hf._pipeline.beta import BetaFiles, draft_beta
-from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.schema import hierarchy_configs
 from surglavi_hf._settings import BetaSettings, parse_settings

@@ -1,12 +1,12 @@
 from pathlib import Path
 from typing import Any
 
+from surglavi_hf._build.curators import real_sentences
+from surglavi_hf._build.estimate import Estimate, estimate
+from surglavi_hf._build.hierarchy import HierarchyBuild
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._pipeline.curators import real_sentences
-from surglavi_hf._pipeline.estimate import Estimate, estimate
-from surglavi_hf._pipeline.hierarchy import HierarchyBuild
 from surglavi_hf._settings import HierarchySettings, ServerOptions
-from surglavi_hf._stages.asking import load_prompts
+from surglavi_hf._stages.captions.asking import load_prompts
 from surglavi_hf.loading_scripts._base import StrPath
 from surglavi_hf.loading_scripts._videos import VideoBuilder
 

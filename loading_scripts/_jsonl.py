@@ -1,9 +1,9 @@
 from typing import Any
 
+from surglavi_hf._build.imported import CONFIGS, draft_imported
+from surglavi_hf._build.saved_splits import adopt_split, saved_state
+from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._files import file_signature, local_path
-from surglavi_hf._pipeline.imported import CONFIGS, draft_imported
-from surglavi_hf._pipeline.saved_splits import adopt_split, saved_state
-from surglavi_hf._pipeline.work import WorkFolder
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._settings import ReleaseSettings, parse_settings

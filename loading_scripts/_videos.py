@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
-from surglavi_hf._backends.downloads import model_identity
+from surglavi_hf._build.build import Build
+from surglavi_hf._build.saved_splits import adopt_split, saved_state
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._files import file_signature, local_path
-from surglavi_hf._pipeline.batch import Batch
-from surglavi_hf._pipeline.build import Build
-from surglavi_hf._pipeline.saved_splits import adopt_split, saved_state
-from surglavi_hf._pipeline.work import WorkFolder
+from surglavi_hf._models.downloads import model_identity
 from surglavi_hf._records import Failure, Video
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.manifest import Manifest

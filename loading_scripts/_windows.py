@@ -1,6 +1,6 @@
 from typing import Any
 
-from surglavi_hf._pipeline.windows import WindowsBuild
+from surglavi_hf._build.windows import WindowsBuild
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf.loading_scripts._base import StrPath
 from surglavi_hf.loading_scripts._videos import VideoBuilder

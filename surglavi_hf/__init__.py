@@ -11,7 +11,7 @@ from surglavi_hf._errors import require_extra as _require_extra
 from surglavi_hf._version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from surglavi_hf._reading.with_frames import with_frames
+    from surglavi_hf._release.with_frames import with_frames
     from surglavi_hf._surgclip.configuration import SurgCLIPConfig as SurgCLIPConfig
     from surglavi_hf._surgclip.modeling import SurgCLIPModel as SurgCLIPModel
     from surglavi_hf._surgclip.processing import SurgCLIPProcessor as SurgCLIPProcessor
@@ -30,7 +30,7 @@ _HOMES = {
     "SurgCLIPProcessor": "_surgclip.processing",
     "SurgLaViBetaBuilder": "loading_scripts._beta",
     "WindowsBuilder": "loading_scripts._windows",
-    "with_frames": "_reading.with_frames",
+    "with_frames": "_release.with_frames",
 }
 
 

@@ -118,6 +118,6 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(datasets.config, "HF_ENDPOINT", stand_in.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
-        monkeypatch.setattr("surglavi_hf._hub.remote._FIRST_WAIT", 0)
+        monkeypatch.setattr("surglavi_hf._release.hub.remote._FIRST_WAIT", 0)
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         yield stand_in

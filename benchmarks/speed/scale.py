@@ -60,7 +60,7 @@ def tenfold(database):
 
 def search_for_copies(count):
     """Ten minutes each of hashes that drift as those of footage do. Every hundredth video is a trimmed copy."""
-    from surglavi_hf._audit.copies import footage_copies
+    from surglavi_hf._release.check.copies import footage_copies
 
     chance, prints = np.random.default_rng(0), []
     for number in range(count):

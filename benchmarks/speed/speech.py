@@ -7,14 +7,14 @@ import jiwer
 import numpy as np
 from bench import ffmpeg, row
 
-from surglavi_hf._backends.speech import Whisper
-from surglavi_hf._backends.whisper_files import locate_whisper
 from surglavi_hf._media.sound import read_sound
 from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._models.speech import Whisper
+from surglavi_hf._models.whisper_files import locate_whisper
 from surglavi_hf._records import Cue, Span
-from surglavi_hf._stages.align import align
-from surglavi_hf._stages.transcribe import transcribe
-from surglavi_hf._text.words import as_spoken
+from surglavi_hf._sources.transcripts.words import as_spoken
+from surglavi_hf._stages.speech.align import align
+from surglavi_hf._stages.speech.transcribe import transcribe
 
 MODEL = "openai/whisper-base"
 

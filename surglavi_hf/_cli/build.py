@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._export.formats import ExportFormat
+from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._settings import BetaSettings, HierarchySettings, RunOptions, ServerOptions, WindowsSettings
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def windows(
         Also export for this trainer, to OUT-FORMAT. May be repeated.
     """
     from surglavi_hf import WindowsBuilder
-    from surglavi_hf._export.export import export_release
-    from surglavi_hf._export.folder import check_export_destination
+    from surglavi_hf._release.export.export import export_release
+    from surglavi_hf._release.export.folder import check_export_destination
     from surglavi_hf._release.manifest import read_manifest
     from surglavi_hf._release.reader import Release
 

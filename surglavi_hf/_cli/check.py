@@ -14,7 +14,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import RunOptions
 
 if TYPE_CHECKING:
-    from surglavi_hf._audit.check import Report
+    from surglavi_hf._release.check.check import Report
 
 _MOST_OF_A_KIND = 10
 
@@ -64,11 +64,11 @@ def check(
     limit
         With --trainer: pass only this many rows, taken at even steps.
     """
-    from surglavi_hf._audit.check import audit, open_source, read_subject
-    from surglavi_hf._audit.findings import Finding
-    from surglavi_hf._audit.trainer import check_trainer
-    from surglavi_hf._pipeline.footage import Fingerprinter, videos_in
-    from surglavi_hf._pipeline.work import WorkFolder
+    from surglavi_hf._build.footage import Fingerprinter, videos_in
+    from surglavi_hf._engine.work import WorkFolder
+    from surglavi_hf._release.check.check import audit, open_source, read_subject
+    from surglavi_hf._release.check.findings import Finding
+    from surglavi_hf._release.check.trainer import check_trainer
     from surglavi_hf._release.manifest import MANIFEST
 
     limits = {"max_length": max_length, "max_pixels": max_pixels, "limit": limit}

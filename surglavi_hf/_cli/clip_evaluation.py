@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from surglavi_hf._cli.clip_model import report_faults
 from surglavi_hf._cli.console import ConsoleReporter, say, show_table
 from surglavi_hf._errors import SurgLaViError, require_extra
-from surglavi_hf._evaluation.settings import Absent, BenchmarkName, EvalSettings, TaskName
+from surglavi_hf._surgclip.evaluation.settings import Absent, BenchmarkName, EvalSettings, TaskName
 
 _RULES = {"zero": "counts as 0, as in the SurgLaVi authors' code", "skip": "is left out of its mean"}
 
@@ -56,8 +56,8 @@ def evaluate(
         Print the list of results as JSON on standard output.
     """
     require_extra("clip", "Evaluation", "torch", "transformers")
-    from surglavi_hf._evaluation.benchmarks import BENCHMARKS
-    from surglavi_hf._evaluation.evaluate import Evaluation
+    from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS
+    from surglavi_hf._surgclip.evaluation.evaluate import Evaluation
 
     chosen = BENCHMARKS[benchmark]
     evaluation = Evaluation(chosen, chosen.task_name(task), settings or EvalSettings(), out, ConsoleReporter())
@@ -103,15 +103,15 @@ def score(
     json
         Print the result as JSON on standard output.
     """
-    from surglavi_hf._evaluation import scoring
-    from surglavi_hf._evaluation.benchmarks import BENCHMARKS
+    from surglavi_hf._surgclip.evaluation import scoring
+    from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS
 
     chosen = BENCHMARKS[benchmark]
     if plot and plot.suffix.lower() != ".png":
         raise SurgLaViError(f"--plot takes the name of a PNG file, and not {plot}.")
     scored = scoring.score(labels, predictions, chosen, chosen.task_name(task), split, absent)
     if plot:
-        from surglavi_hf._evaluation.ribbons import draw_ribbons
+        from surglavi_hf._surgclip.evaluation.ribbons import draw_ribbons
 
         if "map" in scored.result:
             raise SurgLaViError("Ribbons show one class per frame, so there is no --plot for tools or triplets.")

@@ -8,11 +8,11 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
+from surglavi_hf._clock import clock_text
 from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._records import LEVELS, Level
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._text.clock import clock_text
-from surglavi_hf._training.settings import TrainOptions, TrainSettings
+from surglavi_hf._surgclip.training.settings import TrainOptions, TrainSettings
 
 _INDEX = Path("clip-index")
 _MOST_FAULTS_LISTED = 20
@@ -47,7 +47,7 @@ def train(
     values = merge_settings(config, settings or TrainSettings(), running or TrainOptions())
     options = TrainOptions(**{name: values.pop(name) for name in TrainOptions.model_fields if name in values})
 
-    from surglavi_hf._training import run
+    from surglavi_hf._surgclip.training import run
 
     main = run.is_main_process()
     outcome = run.train(

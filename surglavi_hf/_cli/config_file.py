@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import parse_settings
-from surglavi_hf._text.plain import read_text
+from surglavi_hf._sources.plain_text import read_text
 
 
 def merge_settings(config: Path | None, *given: BaseModel) -> dict[str, Any]:

@@ -17,7 +17,7 @@ def demo(*, out: Path = Path("surglavi-demo")) -> int:
     import datasets
 
     from surglavi_hf import WindowsBuilder
-    from surglavi_hf._pipeline.work import WorkFolder
+    from surglavi_hf._engine.work import WorkFolder
     from surglavi_hf._release.folder import check_destination
     from surglavi_hf._sources.sample import write_sample
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from surglavi_hf._cli.console import ConsoleReporter, say
-from surglavi_hf._export.formats import ExportFormat
+from surglavi_hf._release.export.formats import ExportFormat
 
 
 def export(
@@ -38,8 +38,8 @@ def export(
         The tag or commit of a release on the Hub.
     """
     from surglavi_hf._errors import SurgLaViError
-    from surglavi_hf._export.export import export_release
-    from surglavi_hf._export.folder import check_export_destination
+    from surglavi_hf._release.export.export import export_release
+    from surglavi_hf._release.export.folder import check_export_destination
     from surglavi_hf._release.reader import is_hub_id, open_release
 
     if revision and not is_hub_id(release):

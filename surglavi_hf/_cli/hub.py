@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from surglavi_hf._cli.console import ConsoleReporter, say, show_error
-from surglavi_hf._export.formats import ExportFormat
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.export.formats import ExportFormat
 
 if TYPE_CHECKING:
-    from surglavi_hf._hub.plan import Plan
+    from surglavi_hf._release.hub.plan import Plan
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -54,8 +55,8 @@ def push(
     videos
         The videos, for exporting a hierarchy release.
     """
-    from surglavi_hf._export.export import write_side_files
-    from surglavi_hf._hub import push as hub
+    from surglavi_hf._release.export.export import write_side_files
+    from surglavi_hf._release.hub import push as hub
     from surglavi_hf._release.manifest import read_manifest
     from surglavi_hf._release.reader import Release
 
@@ -121,14 +122,17 @@ def fetch(
     url
         Where to find each video, with {id} for its YouTube id. For a lab's own mirror.
     """
-    from surglavi_hf._hub.fetch import fetch_videos
     from surglavi_hf._release.reader import open_release
+    from surglavi_hf._sources.downloads import fetch_videos
 
+    entries = open_release(release, revision, configs=()).manifest.videos
+    videos = [(v.id, v.youtube_id, v.rows) for v in entries if v.rows and v.youtube_id and split in (None, v.split)]
+    if not videos:
+        raise SurgLaViError(f"No video of {f'the split {split}' if split else 'this release'} has a YouTube id.")
     coverage = fetch_videos(
-        open_release(release, revision, configs=()),
+        videos,
         out,
         ConsoleReporter(),
-        split=split,
         url=url,
         max_height=max_height,
         cookies=cookies,

@@ -32,7 +32,7 @@ def shrink(
     workers
         Videos worked on at once. By default one per core.
     """
-    from surglavi_hf._pipeline.shrink import shrink_all
+    from surglavi_hf._build.shrink import shrink_all
 
     made, failures = shrink_all(videos, out, size, RunOptions(workers=workers), ConsoleReporter())
     for failure in failures:
@@ -44,7 +44,7 @@ def shrink(
 @cache.command
 def show(work: Path, /) -> int:
     """How much each stage takes up in a work folder."""
-    from surglavi_hf._pipeline.upkeep import usage
+    from surglavi_hf._engine.upkeep import usage
 
     rows = [(stage, files, round(size / 1e6)) for stage, (files, size) in usage(work).items()]
     show_table(["Stage", "Files", "MB"], rows)
@@ -73,7 +73,7 @@ def prune(
     dry_run
         Only say how much would go.
     """
-    from surglavi_hf._pipeline.upkeep import prunable
+    from surglavi_hf._engine.upkeep import prunable
 
     paths = prunable(work, stage, older_than)
     size = sum(path.stat().st_size for path in paths)

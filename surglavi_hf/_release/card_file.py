@@ -9,7 +9,7 @@ from huggingface_hub import DatasetCardData
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.manifest import CARD
-from surglavi_hf._text.plain import read_text
+from surglavi_hf._sources.plain_text import read_text
 
 REPO_PLACEHOLDER = "path/to/this/dataset"
 """Stands for the dataset in the card's code. `push` puts the repository's id in its place."""

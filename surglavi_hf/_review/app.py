@@ -13,7 +13,6 @@ from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.preview import MIME_TYPE, PART
-from surglavi_hf._reading.locate import VideoFinder
 from surglavi_hf._release.review_folder import Ruling
 from surglavi_hf._review import views
 from surglavi_hf._review.desk import MAX_SAMPLE, Change, Desk
@@ -22,7 +21,8 @@ from surglavi_hf._review.guard import guard
 from surglavi_hf._review.search import Query
 from surglavi_hf._review.views import View
 from surglavi_hf._settings import describe
-from surglavi_hf._stages.windows import frame_times
+from surglavi_hf._sources.locate import VideoFinder
+from surglavi_hf._stages.cut.windows import frame_times
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _FILES = {path.name: path for path in Path(__file__).parent.iterdir() if path.suffix in _TYPES}

@@ -9,16 +9,16 @@ from threading import BoundedSemaphore, Lock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from surglavi_hf._build.build import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.picture import masked, shorter_side, to_jpeg
 from surglavi_hf._media.preview import preview_part
 from surglavi_hf._media.timeline import read_timeline
-from surglavi_hf._pipeline.build import REPORT
-from surglavi_hf._reading.locate import VideoFinder
 from surglavi_hf._records import Span
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.reader import Release
+from surglavi_hf._sources.locate import VideoFinder
 
 Frames = list[tuple[int | None, bytes]]
 """JPEGs, each with its time if that is known."""

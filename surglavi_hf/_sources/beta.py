@@ -14,7 +14,7 @@ import huggingface_hub
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import LEVELS, Clip, Reason, Span
-from surglavi_hf._text.plain import read_text
+from surglavi_hf._sources.plain_text import read_text
 
 OFFICIAL_REPO = "aleperez24/SurgLaVi"
 _LEVEL_IDS = dict(enumerate(LEVELS, 1))  # the names in the `levels` table differ between versions of the file

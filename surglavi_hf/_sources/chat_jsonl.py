@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
+from surglavi_hf._clock import parse_span
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Span
-from surglavi_hf._text.clock import parse_span
 
 Split = Literal["train", "validation", "test"]
 

@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Edits, Failure, Video
+from surglavi_hf._sources.plain_text import tidy
 from surglavi_hf._sources.sheet import PUBLIC_COLUMNS, SHEET_NAME, Entry, group_key, read_sheet
-from surglavi_hf._text.plain import tidy
-from surglavi_hf._text.table import column_name
-from surglavi_hf._text.transcripts import SUFFIXES
+from surglavi_hf._sources.table import column_name
+from surglavi_hf._sources.transcripts.read import SUFFIXES
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv"}
 _UNREAD_SUFFIXES = {".doc", ".odt", ".pages", ".pdf", ".rtf", ".xlsx"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Box
-from surglavi_hf._text.table import read_table
+from surglavi_hf._sources.table import read_table
 
 SHEET_NAME = "videos.csv"
 PUBLIC_COLUMNS = ("title", "procedure", "specialty", "subject")

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from surglavi_hf._records import Clip, Decision, Edits, Reason, Span, Window
 from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._stages.windows import window_frame_times
+from surglavi_hf._stages.cut.windows import window_frame_times
 
 R = TypeVar("R", Clip, Window)
 

@@ -11,12 +11,12 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.clips import read_images, spread, within_video
 from surglavi_hf._media.picture import masked
-from surglavi_hf._reading.clips import read_images, spread, within_video
-from surglavi_hf._reading.locate import VideoFinder
 from surglavi_hf._records import LEVELS, Box, Span
 from surglavi_hf._release.reader import Release, open_release
 from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._surgclip.encoders import Encoder, Vectors
 
 _COLUMNS = ["id", "video", "youtube_id", "level", "t_start", "t_end", "caption", "narration"]

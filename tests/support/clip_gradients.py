@@ -5,7 +5,7 @@ import sys
 import torch
 from accelerate import Accelerator
 
-from surglavi_hf._training.gradients import backward_batch
+from surglavi_hf._surgclip.training.gradients import backward_batch
 from tests.support.clip_inputs import SCENES, small_surgclip
 
 

@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 
 from surglavi_hf import SurgLaViError
-from surglavi_hf._backends.embedding import download_embedder
-from surglavi_hf._backends.readers import download_name_model
-from surglavi_hf._backends.vision import download_vision_model
-from surglavi_hf._backends.whisper_files import locate_whisper
+from surglavi_hf._models.embedding import download_embedder
+from surglavi_hf._models.readers import download_name_model
+from surglavi_hf._models.vision import download_vision_model
+from surglavi_hf._models.whisper_files import locate_whisper
 from surglavi_hf._settings import VideoSettings
 
 SIGLIP = VideoSettings().vision_model

@@ -1,0 +1,65 @@
+"""What a release of the user's own videos can carry on request: the rows as clips, and the source videos."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from surglavi_hf._files import SideFiles, atomic_file, value_digest
+from surglavi_hf._media.encode import copy_without_metadata, cut_clip
+from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._engine.job import Context
+from surglavi_hf._build.narration import probe
+from surglavi_hf._records import Span, Video
+
+_VIDEOS_PER_FOLDER = 5000
+# A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
+_COPY_SUFFIXES = {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
+
+
+@dataclass(frozen=True)
+class CutClips:
+    spans: tuple[Span, ...]
+    size: int
+
+    def __call__(self, video: Video, context: Context) -> dict[Span, Path]:
+        """An empty file stands for a span without a readable frame."""
+        digest, masks, timeline = probe(video, context).digest, video.edits.masks, None
+        paths = {
+            s: context.work.entry(digest, "clips", [s.start, s.end, self.size, masks]).with_suffix(".mp4")
+            for s in self.spans
+        }
+        for span, path in paths.items():
+            if not path.exists():
+                context.work.require_writable()
+                timeline = timeline or read_timeline(video.path)
+                with atomic_file(path) as unfinished:
+                    unfinished.write_bytes(cut_clip(video.path, timeline, span, self.size, masks))
+                context.set_done(span.end)
+        return paths
+
+
+def copy_source(video: Video, context: Context) -> Path | None:
+    """None for a video with anything masked, replaced or blocked: a copy would bring that back."""
+    if video.edits.masks or video.edits.replacements or video.edits.blocked:
+        return None
+    suffix = _COPY_SUFFIXES.get(video.path.suffix.lower(), video.path.suffix.lower())
+    path = context.work.entry(probe(video, context).digest, "source", None).with_suffix(suffix)
+    if not path.exists():
+        context.work.require_writable()
+        with atomic_file(path) as unfinished:
+            copy_without_metadata(video.path, unfinished, suffix)
+    return path
+
+
+def source_files(copies: Mapping[str, Path]) -> SideFiles:
+    """`copies` is by video id."""
+    files: SideFiles = {}
+    for index, (name, copy) in enumerate(copies.items()):
+        stem = re.sub(r'[<>:"/\\|?*]|^\.', "_", name)
+        stem += "" if stem == name else f"-{value_digest(name)[:6]}"
+        folder = "videos" if len(copies) <= _VIDEOS_PER_FOLDER else f"videos/{index // _VIDEOS_PER_FOLDER}"
+        files[f"{folder}/{stem}{copy.suffix}"] = partial(shutil.copyfile, copy)
+    return files

@@ -1,0 +1,72 @@
+"""Small copies of videos that are quick to seek in. Each frame keeps its time."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._media.encode import write_video
+from surglavi_hf._media.frames import play
+from surglavi_hf._media.picture import shorter_side
+from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.job import Context
+from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._records import Failure, Span, Video
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._settings import RunOptions
+from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
+from surglavi_hf._sources.sheet import SHEET_NAME
+
+MARKER = "surglavi-small.json"
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Shrink:
+    videos: Path
+    out: Path
+    size: int
+
+    def __call__(self, video: Video, context: Context) -> None:
+        # A copy is MP4 inside whatever its suffix says, so that the names in videos.csv still fit.
+        copy = self.out / video.path.relative_to(self.videos)
+        if copy.exists() and copy.stat().st_mtime >= video.path.stat().st_ctime:
+            return
+        context.work.require_writable()
+        timeline = read_timeline(video.path)
+        whole = Span(0, timeline.info.duration)
+        if not write_video(copy, play(video.path, timeline, whole, shorter_side(self.size)), whole.end, True):
+            copy.unlink()
+            raise SurgLaViError(f"{video.path.name} holds no readable frame.")
+
+
+def shrink_all(
+    videos: Path, out: Path, size: int, options: RunOptions, reporter: Reporter
+) -> tuple[int, list[Failure]]:
+    """Return the number of copies that `out` now holds, and the failures."""
+    sources = [Video(str(path), path) for path in _prepare(videos, out, size)]
+    with Batch(sources, WorkFolder(out), options, reporter) as batch:
+        batch.run("Shrinking", Shrink(videos, out, size))
+    return len(batch.videos), batch.failures
+
+
+def _prepare(videos: Path, out: Path, size: int) -> list[Path]:
+    """Make `out` ready, and return the videos to copy."""
+    if not videos.is_dir():
+        raise SurgLaViError(f"{videos} is not a folder of videos.")
+    if (out / MARKER).exists():
+        if (earlier := read_versioned(out / MARKER, _FORMAT_VERSION).get("size")) != size:
+            raise SurgLaViError(f"{out} holds copies of size {earlier}. Give --out another folder.")
+    elif out.exists() and any(out.iterdir()):
+        raise SurgLaViError(f"{out} is not empty and does not hold small copies, so it is left alone.")
+    files = list_files(videos)
+    sources = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    if not sources:
+        raise SurgLaViError(f"{videos} holds no video.")
+    write_text(out / MARKER, json.dumps({"format_version": _FORMAT_VERSION, "size": size}))
+    for sheet in (path for path in files if path.name.lower() == SHEET_NAME):
+        (out / sheet.relative_to(videos)).parent.mkdir(parents=True, exist_ok=True)
+        (out / sheet.relative_to(videos)).write_bytes(sheet.read_bytes())
+    return sources

@@ -1,1 +1,0 @@
-"""Runs the stages over many videos, and keeps their results in the work folder."""

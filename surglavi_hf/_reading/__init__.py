@@ -1,1 +1,0 @@
-"""Frames for the rows of a dataset, decoded from the videos when they are asked for."""

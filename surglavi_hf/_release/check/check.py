@@ -1,0 +1,84 @@
+"""The whole check of a release or a folder of chat records."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.check.balance import find_imbalance, find_repeats
+from surglavi_hf._release.check.chat_subject import read_records
+from surglavi_hf._release.check.findings import Finding
+from surglavi_hf._release.check.leaks import find_contamination, find_leaks
+from surglavi_hf._release.check.release_subject import read_release
+from surglavi_hf._release.check.subject import Subject
+from surglavi_hf._release.check.trainer import TrainerReport
+from surglavi_hf._release.manifest import MANIFEST
+from surglavi_hf._release.reader import Release, is_hub_id, open_release
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
+
+FORMAT_VERSION = 1
+_CHAT_FILES = ["*.jsonl", "*.json", "*.jpg", "*.jpeg", "*.png", "*.webp"]
+
+Source = Release | list[ChatRecord]
+
+
+@dataclass(frozen=True)
+class Report:
+    source: str
+    rows: dict[str, int]
+    """By split."""
+    videos: int
+    findings: list[Finding]
+    """Faults first."""
+    trainer: TrainerReport | None
+
+    @property
+    def ok(self) -> bool:
+        return not any(finding.is_fault for finding in self.findings)
+
+    def as_json(self) -> dict[str, Any]:
+        document = {"format_version": FORMAT_VERSION, "ok": self.ok, **asdict(self)}
+        if self.trainer:
+            del document["trainer"]["faults"]  # they are among the findings
+        return document
+
+
+def open_source(source: Path, revision: str | None = None) -> Source:
+    if is_hub_id(source):
+        repo = source.as_posix()
+        try:
+            if MANIFEST not in huggingface_hub.list_repo_files(repo, repo_type="dataset", revision=revision):
+                files = huggingface_hub.snapshot_download(
+                    repo, repo_type="dataset", revision=revision, allow_patterns=_CHAT_FILES
+                )
+                return read_chat_folder(Path(files))
+        except (OSError, ValueError):
+            pass  # `open_release` meets the same, and puts it in words
+        return open_release(source, revision)
+    if revision:
+        raise SurgLaViError(f"--revision is for a dataset on the Hub, and {source} is a path.")
+    if (source / MANIFEST).exists() or not source.exists():
+        return open_release(source)
+    return read_chat_folder(source)
+
+
+def read_subject(name: str, source: Source, reporter: Reporter) -> Subject:
+    return read_release(name, source, reporter) if isinstance(source, Release) else read_records(name, source, reporter)
+
+
+def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerReport | None = None) -> Report:
+    findings = [*subject.faults, *find_leaks(subject), *find_repeats(subject), *find_imbalance(subject)]
+    for other in others:
+        findings += find_contamination(subject, other)
+    by_message: dict[str, list[str]] = {}
+    for fault in trainer.faults if trainer else []:
+        by_message.setdefault(fault.message, []).append(fault.row)
+    findings += [Finding("trainer", f"{message}.", tuple(rows)) for message, rows in by_message.items()]
+    findings = sorted(dict.fromkeys(findings), key=lambda finding: not finding.is_fault)
+    rows = dict(Counter(item.split for item in subject.items))
+    return Report(subject.name, rows, len(subject.by_video()), findings, trainer)

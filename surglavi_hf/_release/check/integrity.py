@@ -1,0 +1,93 @@
+"""Whether a release's files are the ones that were built, will load, and give nothing away about this machine."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from datasets import Features
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import file_digest
+from surglavi_hf._release.card_file import read_card
+from surglavi_hf._release.check.findings import Finding
+from surglavi_hf._release.manifest import CARD, MANIFEST
+from surglavi_hf._release.reader import Release
+
+_ROOTS = "home|Users|root|tmp|var|mnt|media|Volumes|data|scratch|work|workspace|opt|srv|private|content"
+_LOCAL_PATH = rf"""(?:^|[\s"'(=`]|file://)(?:/(?:{_ROOTS})/[\w.-]+|[A-Za-z]:[\\/]{{1,2}}[\w.-]+[\\/]|~/[\w.-]+)"""
+
+
+def check_integrity(release: Release) -> list[Finding]:
+    """The data is read only if the files are right."""
+    return list(check_files(release)) or [*check_card(release), *check_local_paths(release), *_one_split_each(release)]
+
+
+def check_files(release: Release) -> Iterator[Finding]:
+    listed = {name for c in release.manifest.configs.values() for part in c.splits.values() for name in part.files}
+    if unknown := listed - set(release.manifest.files):
+        yield Finding("digests", f"{min(unknown)} has no digest in {MANIFEST}.")
+    for name, entry in release.manifest.files.items():
+        path = release.path / name
+        if not path.is_file():
+            yield Finding("digests", f"{name} is missing.")
+        elif path.stat().st_size != entry.bytes or file_digest(path) != entry.sha256:
+            yield Finding("digests", f"{name} has changed since the release was built.")
+
+
+def check_card(release: Release) -> Iterator[Finding]:
+    try:
+        data, _ = read_card(release.path)
+        listed = {c["config_name"]: {f["split"]: f["path"] for f in c["data_files"]} for c in data["configs"]}
+        features: dict[str, Any] = {info["config_name"]: info["features"] for info in data["dataset_info"]}
+        schemas = {name: Features._from_yaml_list(value).arrow_schema for name, value in features.items()}
+    except SurgLaViError as error:
+        yield Finding("schema", str(error))
+        return
+    except (KeyError, TypeError, ValueError):
+        yield Finding("schema", f"The YAML at the top of {CARD} no longer lists the configs and their features.")
+        return
+    configs = release.manifest.configs
+    if listed != {name: {split: part.files for split, part in c.splits.items()} for name, c in configs.items()}:
+        yield Finding("schema", f"The configs in {CARD} are not those in {MANIFEST}, so the data would not load whole.")
+    for name, config in configs.items():
+        for split, part in config.splits.items():
+            try:
+                footers = [pq.read_metadata(path) for path in release.files(name, split)]
+            except (OSError, pa.ArrowException) as error:
+                yield Finding("schema", f"A file of {name}/{split} is not Parquet: {error}")
+                continue
+            if sum(footer.num_rows for footer in footers) != part.rows:
+                yield Finding("schema", f"{name}/{split} does not hold the {part.rows} rows that {MANIFEST} states.")
+            if any(name not in schemas or not f.schema.to_arrow_schema().equals(schemas[name]) for f in footers):
+                yield Finding("schema", f"The columns of {name}/{split} are not those that {CARD} declares.")
+
+
+def check_local_paths(release: Release) -> Iterator[Finding]:
+    for name in (CARD, MANIFEST):
+        path = release.path / name
+        if path.is_file() and (match := re.search(_LOCAL_PATH, path.read_text("utf-8", "replace"))):
+            yield Finding("local_path", f"{name} holds a path on someone's machine: {match[0][1:]}...")
+    for name in (name for name in release.manifest.files if name.endswith(".parquet")):
+        with pq.ParquetFile(release.path / name) as file:
+            texts = [field.name for field in file.schema_arrow if field.type == pa.string()]
+            table = file.read(texts)
+        for column in texts:
+            if pc.any(pc.match_substring_regex(table[column], _LOCAL_PATH)).as_py():
+                yield Finding("local_path", f"The column {column!r} of {name} holds a path on someone's machine.")
+
+
+def _one_split_each(release: Release) -> Iterator[Finding]:
+    group_of = {video.id: video.group for video in release.manifest.videos}
+    places: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for config in release.manifest.configs:
+        for split in release.splits(config):
+            for path in release.files(config, split):
+                for video in pc.unique(pq.read_table(path, columns=["video"])["video"]).to_pylist():
+                    places[group_of.get(video, video)][split].add(video)
+    for splits in (splits for splits in places.values() if len(splits) > 1):
+        where = "; ".join(f"{split}: {', '.join(sorted(videos))}" for split, videos in splits.items())
+        yield Finding("video_in_two_splits", f"One video or group lies in several splits ({where}).")

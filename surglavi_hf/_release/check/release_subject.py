@@ -1,0 +1,125 @@
+"""Reading a release for a check, and the faults that only a release can have."""
+
+import io
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from PIL import Image
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import LEVELS, Span
+from surglavi_hf._release.check.findings import Finding, if_any
+from surglavi_hf._release.check.integrity import check_card, check_files, check_local_paths
+from surglavi_hf._release.check.subject import Item, Subject, quick_hash
+from surglavi_hf._release.draft import Row
+from surglavi_hf._release.reader import Release
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._stages.cut.windows import frame_times
+
+_OVERRUN = 2.0  # seconds by which a row may outlast its video: transcripts overshoot a little
+_PROBLEMS = {
+    "schema": "Rows lack an id, a video or a time.",
+    "times": "Rows have times outside their video, or frames outside their span.",
+    "images": "Rows have an image that is missing or does not decode.",
+    "placeholders": "Rows have more or fewer image placeholders than images.",
+    "empty_text": "Rows have no text to learn from.",
+    "dangling_parents": "Rows name a parent that is not a kept clip one level up in the same video.",
+}
+
+
+def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
+    manifest = release.manifest
+    subject = Subject(name, groups={video.id: video.group for video in manifest.videos})
+    subject.val_fraction = None if manifest.settings.get("keep_split") else manifest.settings.get("val_fraction")
+    subject.repeats_are_inherited = manifest.origin == "surglavi-beta"
+    for video in manifest.videos:
+        subject.ties[video.id] = {tie for tie in (video.youtube_id, video.sha256) if tie}
+    subject.faults = list(check_files(release))
+    subject.faults += [] if subject.faults else check_local_paths(release)
+    subject.faults += check_card(release)
+
+    wrong: dict[str, list[str]] = defaultdict(list)
+    durations = {row.get("video"): row.get("duration") for _, row in _rows(release, "videos", subject)}
+    configs = [config for config in ("windows", *LEVELS) if config in manifest.configs]
+    parents: list[tuple[Item, str]] = []
+    with reporter.task("Checking rows", manifest.rows) as set_done:
+        for split, row in (pair for config in configs for pair in _rows(release, config, subject)):
+            if (item := _item(split, row)) is None:
+                wrong["schema"].append(str(row.get("id")))
+                continue
+            subject.items.append(item)
+            parents += [(item, row["parent_id"])] if row.get("parent_id") else []
+            for problem in (*_row_problems(item, row, durations.get(item.video)), *_look(subject, item, row)):
+                wrong[problem].append(item.name)
+            if len(subject.items) % 64 == 0:
+                set_done(len(subject.items))
+        kept = {item.name: item for item in subject.items}
+        for _, row in _rows(release, "frames", subject):
+            if (item := kept.get(row.get("id", ""))) and list(_look(subject, item, row)):
+                wrong["images"].append(item.name)
+    above = dict[str, str](pairwise(LEVELS))
+    for item, parent in parents:
+        if parent not in kept or (kept[parent].video, kept[parent].level) != (item.video, above.get(item.level)):
+            wrong["dangling_parents"].append(item.name)
+    subject.faults += [finding for check, text in _PROBLEMS.items() for finding in if_any(check, text, wrong[check])]
+    subject.faults += _disagreements(release, subject, configs)
+    return subject
+
+
+def _rows(release: Release, config: str, subject: Subject) -> Iterator[tuple[str, Row]]:
+    """A file that cannot be read is a fault, and the check goes on without it."""
+    for split in release.splits(config) if config in release.manifest.configs else []:
+        try:
+            yield from ((split, row) for row in release.rows(config, split))
+        except SurgLaViError as error:
+            subject.faults.append(Finding("schema", str(error)))
+
+
+def _item(split: str, row: Row) -> Item | None:
+    times = row.get("t_start"), row.get("t_end")
+    if not row.get("id") or not row.get("video") or not all(isinstance(t, float) and math.isfinite(t) for t in times):
+        return None
+    span, text = Span.from_seconds(row["t_start"], row["t_end"]), row.get("narration") or row.get("caption") or ""
+    return Item(row["id"], split, row["video"], span, text, row.get("level", "window"), row.get("procedure_type"))
+
+
+def _row_problems(item: Item, row: Row, duration: float | None) -> Iterator[str]:
+    start, end = row["t_start"], row["t_end"]
+    frames_outside = any(not start <= time <= end for time in row.get("frame_times") or ())
+    if not 0 <= start <= end <= (duration or math.inf) + _OVERRUN or frames_outside:
+        yield "times"
+    if not (row.get("caption", item.text) or "").strip():
+        yield "empty_text"
+    if item.level == "window":
+        parts = [part for turn in row.get("prompt") or () for part in turn["content"]]
+        if sum(part["type"] == "image" for part in parts) != len(row.get("images") or ()):
+            yield "placeholders"
+
+
+def _look(subject: Subject, item: Item, row: Row) -> Iterator[str]:
+    if "images" not in row:
+        return
+    try:
+        hashes = [quick_hash(Image.open(io.BytesIO(image["bytes"]))) for image in row["images"]]
+    except (OSError, TypeError, ValueError, SyntaxError, Image.DecompressionBombError):
+        hashes = []
+    if not hashes:
+        yield "images"
+    elif item.span:
+        times = [round(time * 1000) for time in row.get("frame_times") or ()]
+        subject.add_frames(item, times or list(frame_times(item.span, len(hashes))), hashes)
+
+
+def _disagreements(release: Release, subject: Subject, checked: list[str]) -> Iterator[Finding]:
+    """The other configs must put each video where the rows do."""
+    places = {(item.video, item.split) for item in subject.items}
+    videos = {video for video, _ in places}
+    for config in (config for config in release.manifest.configs if config not in checked):
+        try:
+            found = {(r["video"], s) for s in release.splits(config) for r in release.rows(config, s, ["video"])}
+        except (SurgLaViError, KeyError):
+            continue  # named among the files' faults
+        if moved := sorted(video for video, split in found - places if video in videos):
+            yield Finding("video_in_two_splits", f"The config {config} puts {moved[0]} in another split than its rows.")

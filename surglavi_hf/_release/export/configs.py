@@ -1,0 +1,124 @@
+"""The files beside an export's records: the trainer's settings, with OpenSurgery's recipe, and how to start it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from surglavi_hf._release.export.lengths import MAX_PIXELS
+
+_MODEL = "Qwen/Qwen2.5-VL-7B-Instruct"
+_RECIPE = {"learning_rate": 2e-5, "gradient_accumulation_steps": 16, "logging_steps": 5}
+_RANK, _EPOCHS = 32, 3
+_HOW_TO_START = {
+    "opensurgery": """\
+These are OpenSurgery's records. Do not give them to TRL, which trains on them without seeing a frame, or to
+LLaMA-Factory, which cannot load them. Export as `trl` or `llamafactory` for those.""",
+    "llamafactory": """\
+In this folder, run one of:
+
+    llamafactory-cli train train.yaml
+    MAX_PIXELS={pixels} swift sft --model {model} --dataset train.jsonl --max_length {length}""",
+    "trl": """\
+In this folder, give `SFTTrainer` these rows, and `SFTConfig(max_length=None)`:
+
+    load_dataset("json", data_files="train.jsonl", split="train")
+
+With Qwen2.5-VL at {pixels} pixels a frame, no record has more than {length} tokens.""",
+    "axolotl": """\
+In this folder, run:
+
+    axolotl train train.yaml""",
+    "qwen-vl": """\
+In qwen-vl-finetune's `qwenvl/data/__init__.py`, register `train.json` as `annotation_path` and this folder as
+`data_path`. Then train with:
+
+    --max_pixels {pixels} --model_max_length {length}""",
+}
+_UNPACK = """\
+Unpack the frames first:
+
+    for shard in frames-*.tar; do tar -xf "$shard"; done"""
+
+
+def config_files(
+    format: str, files: Mapping[str, str], length: int, license: str | None, packed: bool
+) -> dict[str, str]:
+    """Their text by name. `files` has the file of records for each split."""
+    paragraphs = [
+        f"# Narrated surgical video in the {format} format",
+        f"The data is licensed `{license}`." if license else "No licence has been stated, so no reuse is granted.",
+        *[_UNPACK] * packed,
+        _HOW_TO_START[format].format(model=_MODEL, pixels=MAX_PIXELS, length=length),
+    ]
+    texts = {"README.md": "\n\n".join(paragraphs) + "\n"}
+    if format == "llamafactory":
+        texts["dataset_info.json"] = json.dumps(_dataset_info(files), indent=1) + "\n"
+    if settings := {"llamafactory": _llamafactory, "axolotl": _axolotl}.get(format):
+        texts["train.yaml"] = yaml.safe_dump(settings(files, length), sort_keys=False)
+    return texts
+
+
+def _dataset_info(files: Mapping[str, str]) -> dict[str, Any]:
+    # LLaMA-Factory takes a tag that is left out as null, and then skips every record.
+    tags = {f"{name}_tag": name for name in ("role", "content", "user", "assistant", "system")}
+    shape = {"formatting": "sharegpt", "columns": {"messages": "messages", "images": "images"}, "tags": tags}
+    return {f"surglavi_{split}": {"file_name": name, **shape} for split, name in files.items()}
+
+
+def _llamafactory(files: Mapping[str, str], length: int) -> dict[str, Any]:
+    validation = {"eval_dataset": "surglavi_validation", "eval_strategy": "epoch", "per_device_eval_batch_size": 1}
+    return {
+        "model_name_or_path": _MODEL,
+        "template": "qwen2_vl",
+        "image_max_pixels": MAX_PIXELS,
+        "cutoff_len": length,
+        "dataset_dir": ".",
+        "dataset": "surglavi_train",
+        **(validation if "validation" in files else {}),
+        "stage": "sft",
+        "do_train": True,
+        "finetuning_type": "lora",
+        "lora_rank": _RANK,
+        "lora_target": "all",
+        "num_train_epochs": _EPOCHS,
+        "per_device_train_batch_size": 1,
+        **_RECIPE,
+        "bf16": True,
+        "save_strategy": "epoch",
+        "report_to": "none",
+        "output_dir": "adapter",
+    }
+
+
+def _axolotl(files: Mapping[str, str], length: int) -> dict[str, Any]:
+    def dataset(split: str) -> list[dict[str, str]]:
+        # Any single file is the "train" split to the loader.
+        return [{"path": files[split], "ds_type": "json", "type": "chat_template", "split": "train"}]
+
+    return {
+        "base_model": _MODEL,
+        "processor_type": "AutoProcessor",
+        "processor_kwargs": {"max_pixels": MAX_PIXELS},  # `image_size` does not reach frames that are given by path
+        "chat_template": "qwen2_vl",
+        "sequence_len": length,
+        "skip_prepare_dataset": True,
+        "remove_unused_columns": False,
+        "sample_packing": False,
+        "datasets": dataset("train") if "train" in files else [],
+        **({"test_datasets": dataset("validation"), "eval_strategy": "epoch"} if "validation" in files else {}),
+        "adapter": "lora",
+        "lora_r": _RANK,
+        "lora_alpha": 2 * _RANK,
+        "lora_target_modules": r".*language_model.*\.(q|k|v|o|gate|up|down)_proj",
+        # Axolotl turns these on by itself, and then fails to find Qwen2.5-VL's attention class.
+        **dict.fromkeys(["lora_mlp_kernel", "lora_qkv_kernel", "lora_o_kernel"], False),
+        "num_epochs": _EPOCHS,
+        "micro_batch_size": 1,
+        **_RECIPE,
+        "gradient_checkpointing": True,
+        "bf16": "auto",
+        "save_strategy": "epoch",
+        "output_dir": "adapter",
+    }

@@ -1,0 +1,100 @@
+"""A release's rows as questions, answers and frames, whatever its kind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.clips import read_images, spread, within_video
+from surglavi_hf._media.picture import masked, shorter_side, to_jpeg
+from surglavi_hf._records import Box, Span
+from surglavi_hf._release.chat import as_plain_text
+from surglavi_hf._release.draft import Row
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.schema import FRAMES
+from surglavi_hf._settings import WindowsSettings
+from surglavi_hf._sources.locate import VideoFinder
+
+_DEFAULTS = WindowsSettings()
+_SHORTER_SIDE = 720  # of frames taken from videos; the recipe's pixel limit leaves 504 of a 16:9 picture
+_METADATA = ("video", "t_start", "t_end", "text_source")
+
+
+@dataclass(frozen=True)
+class Sample:
+    system: str
+    question: str
+    answer: str
+    frames: list[bytes]
+    metadata: Row
+
+
+class Samples:
+    def __init__(self, release: Release, level: str | None, videos: Path | None) -> None:
+        manifest = release.manifest
+        if manifest.kind == "windows" and level:
+            raise SurgLaViError(f"{release.path} is a release of windows, which have no levels. Leave out --level.")
+        self._release, self.config = release, level or release.default_config
+        self.splits = release.splits(self.config)
+        self.total = sum(part.rows for part in manifest.configs[self.config].splits.values())
+        self.failures: dict[str, str] = {}
+        """By video: why some or all of its rows are missing."""
+        self._finder = None
+        if manifest.kind == "hierarchy" and FRAMES.name not in manifest.configs:
+            if videos is None:
+                raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
+            self._finder = VideoFinder(videos)
+
+    def read(self, split: str) -> Iterator[Sample]:
+        if self._release.manifest.kind == "windows":
+            return self._windows(split)
+        clips = [row for row in self._release.rows(self.config, split) if (row["caption"] or "").strip()]
+        pairs = self._decoded(clips, self._finder) if self._finder else self._stored(clips, split)
+        return (
+            _sample(row, _DEFAULTS.system_prompt, _DEFAULTS.user_prompt, row["caption"], frames)
+            for row, frames in pairs
+        )
+
+    def _windows(self, split: str) -> Iterator[Sample]:
+        for row in self._release.rows(self.config, split):
+            texts = {
+                turn["role"]: "".join(part["text"] or "" for part in turn["content"])
+                for turn in (*row["prompt"], *row["completion"])
+            }
+            if texts["assistant"].strip():
+                yield _sample(row, texts.get("system", ""), texts["user"], texts["assistant"], _jpegs(row))
+
+    def _stored(self, clips: list[Row], split: str) -> Iterator[tuple[Row, list[bytes]]]:
+        waiting = {row["id"]: row for row in clips}
+        for stored in self._release.rows(FRAMES.name, split) if split in self._release.splits(FRAMES.name) else ():
+            if stored["images"] and (row := waiting.pop(stored["id"], None)):
+                yield row, _jpegs(stored)
+        for row in waiting.values():
+            self.failures.setdefault(row["video"], f"The release has no frames for the clip {row['id']}.")
+
+    def _decoded(self, clips: list[Row], finder: VideoFinder) -> Iterator[tuple[Row, list[bytes]]]:
+        masks = {video.id: video.masks for video in self._release.manifest.videos}
+        for (video, youtube_id), rows in groupby(clips, lambda row: (row["video"], row["youtube_id"])):
+            if (path := finder.find(video, youtube_id)) is None:
+                self.failures.setdefault(video, f"The video {video!r} is not in {finder.folder}.")
+                continue
+            for row in rows:
+                try:
+                    yield row, _decode(path, Span.from_seconds(row["t_start"], row["t_end"]), masks[video])
+                except SurgLaViError as error:
+                    self.failures.setdefault(video, str(error))
+
+
+def _decode(path: Path, span: Span, masks: list[Box]) -> list[bytes]:
+    images = read_images(path, spread(within_video(path, span), _DEFAULTS.frames), shorter_side(_SHORTER_SIDE))
+    return [to_jpeg(masked(image, masks), _DEFAULTS.jpeg_quality) for image in images]
+
+
+def _jpegs(row: Row) -> list[bytes]:
+    return [image["bytes"] for image in row["images"]]
+
+
+def _sample(row: Row, system: str, question: str, answer: str, frames: list[bytes]) -> Sample:
+    metadata = {name: row[name] for name in _METADATA}
+    return Sample(as_plain_text(system), as_plain_text(question), as_plain_text(answer), frames, metadata)

@@ -1,0 +1,45 @@
+"""Finding a release's videos in a folder, under any of the names that they go by."""
+
+import re
+from pathlib import Path
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files, read_folder
+from surglavi_hf._sources.plain_text import tidy
+from surglavi_hf._sources.sheet import SHEET_NAME
+
+# "<title>-<id>", as the SurgLaVi downloader names a file, or "<title> [<id>]", as yt-dlp does
+_YOUTUBE_ID_IN_NAME = re.compile(r".*?[-\[]([\w-]{11})\]?", re.ASCII | re.DOTALL)
+
+
+def youtube_id_in_name(stem: str) -> str | None:
+    return match[1] if (match := _YOUTUBE_ID_IN_NAME.fullmatch(stem)) else None
+
+
+class VideoFinder:
+    """Goes by the id in videos.csv, the file's stem, or a YouTube id at the end of the stem, at any depth."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise SurgLaViError(f"{folder} is not a folder of videos.")
+        self.folder = folder
+        files = list_files(folder.absolute())
+        videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+        self._by_name: dict[str, list[Path]] = {}
+        self._by_youtube_id: dict[str, Path] = {}
+        for path in videos:
+            self._by_name.setdefault(tidy(path.stem), []).append(path)
+            if youtube_id := youtube_id_in_name(path.stem):
+                self._by_youtube_id.setdefault(youtube_id, path)
+        if videos and any(path.name.lower() == SHEET_NAME for path in files):
+            self._by_name |= {video.id: [video.path] for video in read_folder(folder.absolute()).videos}
+
+    def find(self, video: str | None, youtube_id: str | None = None) -> Path | None:
+        if youtube_id and (paths := self._by_name.get(youtube_id)):
+            return paths[0]
+        if youtube_id in self._by_youtube_id:
+            return self._by_youtube_id[youtube_id or ""]
+        paths = self._by_name.get(video or "", [])
+        if len(paths) > 1:
+            raise SurgLaViError(f"Both {paths[0]} and {paths[1]} could be the video {video!r}. Move one away.")
+        return paths[0] if paths else None

@@ -1,0 +1,1 @@
+"""Captions that say more, or say it better, than the narration."""

@@ -1,0 +1,1 @@
+"""From timed sentences to windows and clips."""

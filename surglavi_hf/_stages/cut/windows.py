@@ -1,0 +1,103 @@
+"""Sliding windows over a video, each with its narration and the times of its frames."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from surglavi_hf._records import Reason, Sentence, Span, TextSource, Window
+from surglavi_hf._settings import WindowsSettings
+from surglavi_hf._sources.transcripts.words import count_words
+from surglavi_hf._stages.filters.text_filters import mark_invented, mark_off_topic, narration_fault
+
+_INVENTED = (Reason.HALLUCINATION, Reason.PHRASE_LOOP)
+_BLANK_CONTRAST = 8  # of 255 levels
+
+
+def mark_sentences(sentences: Sequence[Sentence], settings: WindowsSettings) -> list[Sentence]:
+    marked = mark_invented(sentences)
+    if settings.filters:
+        return mark_off_topic(marked, settings.language, settings.glossary)
+    # With no filters the user's text is taken as it is, but what our own recogniser made up still is not.
+    return [new if new.source == "whisper" else old for old, new in zip(sentences, marked, strict=True)]
+
+
+def make_windows(sentences: Sequence[Sentence], duration: int, settings: WindowsSettings) -> list[Window]:
+    """All windows of a video, with a reason on those that their narration rules out. Takes marked sentences."""
+    spans = window_spans(duration, round(settings.window * 1000), round(settings.stride * 1000), sentences)
+    return [_window(span, heard, settings) for span, heard in _overlapping(spans, sentences)]
+
+
+def mark_bad_frames(windows: Sequence[Window], contrasts: Mapping[int, float | None], blank_too: bool) -> list[Window]:
+    """`contrasts` has each frame of the windows that are still kept, with None for one that does not decode."""
+
+    def is_bad(window: Window) -> bool:
+        least = _BLANK_CONTRAST if blank_too and not window.accepted else 0
+        return any(contrast is None or contrast < least for contrast in map(contrasts.get, window.frame_times))
+
+    return [replace(w, reason=Reason.BAD_FRAMES) if not w.reason and is_bad(w) else w for w in windows]
+
+
+def window_spans(duration: int, length: int, stride: int, sentences: Sequence[Sentence] = ()) -> list[Span]:
+    """Whole windows from 0:00. One more ends with the video if a sentence would otherwise be in none."""
+    spans = [Span(start, start + length) for start in range(0, duration - length + 1, stride)]
+    if not spans or any(s.span.start >= spans[-1].end and not s.reason for s in sentences):
+        spans.append(Span(max(0, duration - length), duration))
+    return spans
+
+
+def frame_times(span: Span, count: int, shared_stride: int | None = None) -> tuple[int, ...]:
+    """The centres of equal bins or, given the stride, times that fall together with those of other windows."""
+    step = Fraction(span.length, count)
+    if shared_stride:
+        fits = step // shared_stride
+        step = Fraction(shared_stride * fits) if fits else Fraction(shared_stride, math.ceil(shared_stride / step))
+    first = span.start + (span.length - step * (count - 1)) / 2
+    return tuple(math.floor(first + step * index) for index in range(count))
+
+
+def window_frame_times(span: Span, settings: WindowsSettings) -> tuple[int, ...]:
+    return frame_times(span, settings.frames, round(settings.stride * 1000) if settings.shared_grid else None)
+
+
+def main_source(sentences: Sequence[Sentence]) -> TextSource:
+    """The source of most of the words."""
+    recognised = sum(count_words(s.text) * (1 if s.source == "whisper" else -1) for s in sentences)
+    return "whisper" if recognised > 0 else "structured"
+
+
+def _overlapping(spans: Sequence[Span], sentences: Sequence[Sentence]) -> Iterator[tuple[Span, list[Sentence]]]:
+    """Whole sentences that overlap each window, found in one sweep."""
+    current: list[Sentence] = []
+    position = 0
+    for span in spans:
+        while position < len(sentences) and sentences[position].span.start < span.end:
+            current.append(sentences[position])
+            position += 1
+        current = [sentence for sentence in current if sentence.span.end > span.start]
+        yield span, current.copy()
+
+
+def _window(span: Span, heard: list[Sentence], settings: WindowsSettings) -> Window:
+    kept = [sentence for sentence in heard if not sentence.reason]
+    narration = " ".join(sentence.text for sentence in kept or heard)
+    reason = None
+    if not heard:
+        reason = Reason.NO_NARRATION
+    elif not kept:
+        reason = _main_reason(heard)
+        if reason == Reason.NON_VISUAL and count_words(narration) > settings.max_words:
+            reason = Reason.TOO_MANY_WORDS
+    elif settings.filters:
+        reason = narration_fault(narration, settings.language, settings.min_words, settings.max_words)
+    speech = span.covered_by(sentence.span for sentence in heard if sentence.reason not in _INVENTED)
+    times = window_frame_times(span, settings)
+    return Window(span, times, narration, main_source(kept or heard), round(speech / span.length, 3), reason)
+
+
+def _main_reason(sentences: Sequence[Sentence]) -> Reason | None:
+    letters: Counter[Reason | None] = Counter()
+    for sentence in sentences:
+        letters[sentence.reason] += len(sentence.text)
+    return letters.most_common(1)[0][0]

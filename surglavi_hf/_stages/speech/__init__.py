@@ -1,0 +1,1 @@
+"""From sound and transcripts to timed sentences."""

@@ -1,1 +1,0 @@
-"""Transcript formats, tables, sentences and words."""

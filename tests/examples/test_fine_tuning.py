@@ -1,0 +1,163 @@
+import os
+import random
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from surglavi_hf._sources.transcripts.read import read_cues
+from tests.support.chat import add_frame, chat_record, write_records
+from tests.support.inputs import ROOT
+from tests.support.tiny_qwen import example, needs_train, tiny_qwen  # noqa: F401
+
+pytestmark = needs_train
+COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200), "white": (220, 220, 220)}
+
+
+@pytest.fixture
+def train(example, tiny_qwen, tmp_path):  # noqa: F811
+    def run(data, *flags, model=tiny_qwen):
+        arguments = ["--data", data, "--model", model, "--output_dir", tmp_path / "adapter", "--use_cpu", "true"]
+        arguments += ["--bf16", "false", "--gradient_accumulation_steps", 1, "--disable_tqdm", "true", *flags]
+        return example("train").main(list(map(str, arguments)))
+
+    return run
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """What the trainer really gives the model."""
+    from trl import SFTTrainer
+
+    seen, step = [], SFTTrainer.training_step
+
+    def recording(self, model, inputs, *rest):
+        seen.append(dict(inputs))
+        return step(self, model, inputs, *rest)
+
+    monkeypatch.setattr(SFTTrainer, "training_step", recording)
+    return seen
+
+
+def supervised_text(trainer, batch):
+    return trainer.processing_class.decode(batch["labels"][batch["labels"] != -100])
+
+
+def lora_b(folder):
+    """These start as zeros."""
+    from safetensors.numpy import load_file
+
+    return {name: w for name, w in load_file(folder / "adapter_model.safetensors").items() if "lora_B" in name}
+
+
+def test_the_model_gets_five_frames_learns_the_answer_only_and_resumes(train, batches, windows_release, load, tmp_path):
+    trainer = train(windows_release, "--max_steps", 2)
+
+    answers = {f"{text}<|im_end|>\n" for text in load(windows_release, split="train")["narration"]}
+    assert len(batches) == 2
+    for batch in batches:
+        assert batch["image_grid_thw"].tolist() == [[1, 6, 6]] * 5
+        assert len(batch["pixel_values"]) == 5 * 36
+        assert supervised_text(trainer, batch) in answers
+    weights = lora_b(tmp_path / "adapter")
+    assert len(weights) == 14
+    assert all(weight.any() and "visual" not in name for name, weight in weights.items())
+    assert any("eval_loss" in entry for entry in trainer.state.log_history)
+
+    with pytest.raises(SystemExit, match="--resume"):
+        train(windows_release, "--max_steps", 3)
+    assert train(windows_release, "--max_steps", 3, "--resume").state.global_step == 3
+    assert len(batches) == 3
+
+
+def test_an_export_trains_from_any_folder_with_fewer_and_smaller_frames(train, batches, cli, windows_release, tmp_path):
+    cli("export", windows_release, "--format", "trl", "--out", tmp_path / "trl")
+    (tmp_path / "trl" / "val.jsonl").unlink()
+    train(tmp_path / "trl", "--max_steps", 1, "--images", 2, "--max_pixels", 6 * 28 * 28)
+    assert batches[0]["image_grid_thw"].tolist() == [[1, 4, 4]] * 2
+
+
+def test_the_defaults_are_the_recipe(example):  # noqa: F811
+    options, config = example("train").parse(["--data", "x"])
+    assert (options.model, options.lora_rank) == ("Qwen/Qwen2.5-VL-7B-Instruct", 32)
+    assert (options.max_pixels, options.images, config.max_length) == (451_584, 5, None)
+    assert (config.num_train_epochs, config.learning_rate) == (3, 2e-5)
+    assert (config.per_device_train_batch_size, config.gradient_accumulation_steps) == (1, 16)
+
+
+def test_a_task_that_only_the_pixels_answer_is_learned_and_fails_with_shuffled_frames(train, example, cli, tmp_path):  # noqa: F811
+    folder, chance = tmp_path / "toy", random.Random(0)
+
+    def records(video, count):
+        for number in range(count):
+            name = list(COLOURS)[number % 4]
+            shade = tuple(level + chance.randint(-20, 20) for level in COLOURS[name])
+            frame = add_frame(folder, f"{video}/{number}.jpg", shade)
+            yield chat_record([frame], name, "See.", "Colour?", video=video, t_start=number, t_end=number + 1)
+
+    write_records(folder, train=records("seen", 32), val=records("unseen", 16))
+    assert cli("build", "jsonl", folder, "--keep-split", "--out", tmp_path / "release").status == 0
+    flags = ["--max_steps", 80, "--per_device_train_batch_size", 8, "--learning_rate", 5e-3, "--eval_strategy", "no"]
+    train(tmp_path / "release", *flags, "--gradient_checkpointing", "false")
+
+    scores = example("score").main([str(tmp_path / "adapter"), str(tmp_path / "release"), "--max_new_tokens", "7"])
+    assert scores["records"] == 16
+    assert scores["tuned"]["rouge_l"] >= 0.9
+    assert scores["tuned_shuffled"]["rouge_l"] <= 0.45  # chance is a fifth
+    assert scores["base"]["rouge_l"] <= 0.1
+    assert scores["tuned"]["cider"] > 2 * scores["tuned_shuffled"]["cider"]
+
+    video, subtitles = write_colours(tmp_path / "new" / "case.mp4", ["blue", "red", "green"]), tmp_path / "case.vtt"
+    arguments = [str(tmp_path / "adapter"), str(video), "--out", str(subtitles), "--window", "2"]
+    example("caption").main(arguments)
+    cues = [(cue.span.start, cue.span.end, cue.text) for cue in read_cues(subtitles)]
+    assert cues == [(0, 2000, "blue"), (2000, 4000, "red"), (4000, 6000, "green")]
+    with pytest.raises(SystemExit):
+        example("caption").main(arguments)
+
+
+def write_colours(path, names):
+    import av
+
+    path.parent.mkdir()
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=2, width=56, height=56)
+        for name in (name for name in names for _ in range(4)):
+            frame = av.VideoFrame.from_ndarray(np.full((56, 56, 3), COLOURS[name], np.uint8), format="rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def test_the_metrics_have_their_stated_scales(example):  # noqa: F811
+    metrics, answers = example("score").metrics, ["We clip the cystic duct.", "Разрез идёт вдоль края печени."]
+    assert metrics(answers, answers) == pytest.approx({"rouge_l": 1, "bleu": 1, "cider": 10})
+    assert metrics(["", "nothing"], answers) == {"rouge_l": 0, "bleu": 0, "cider": 0}
+    assert metrics(["we cut the duct", ""], answers)["rouge_l"] == pytest.approx((2 * 3 / (4 + 5)) / 2)
+
+
+def test_accelerate_reads_the_72b_config_and_it_names_real_layers():
+    from accelerate.commands.config.config_args import load_config_from_file
+    from transformers import Qwen2_5_VLForConditionalGeneration
+
+    config = load_config_from_file(str(ROOT / "examples" / "qwen_vl" / "accelerate_72b.yaml"))
+    layers = config.fsdp_config["fsdp_transformer_layer_cls_to_wrap"].split(",")
+    assert set(layers) == set(Qwen2_5_VLForConditionalGeneration._no_split_modules)
+
+
+@pytest.mark.skipif(not find_spec("bitsandbytes"), reason="bitsandbytes is not installed")
+def test_qlora_trains_over_four_bit_weights(train, windows_release, tmp_path):
+    trainer = train(windows_release, "--max_steps", 1, "--qlora", "--eval_strategy", "no")
+    assert "Linear4bit" in {type(module).__name__ for module in trainer.model.modules()}
+    assert all(weight.any() for weight in lora_b(tmp_path / "adapter").values())
+
+
+@pytest.mark.skipif(not os.environ.get("SURGLAVI_TEST_SMOLVLM"), reason="slow: set SURGLAVI_TEST_SMOLVLM=1")
+def test_a_pretrained_model_trains_through_the_same_script(train, batches, windows_release, load, tmp_path):
+    flags = ["--max_steps", 3, "--learning_rate", 5e-4, "--eval_strategy", "no", "--logging_steps", 1]
+    trainer = train(windows_release, *flags, model="HuggingFaceTB/SmolVLM-256M-Instruct")
+
+    answers = {f"{text}<end_of_utterance>" for text in load(windows_release, split="train")["narration"]}
+    assert [tuple(batch["pixel_values"].shape) for batch in batches] == [(1, 5, 3, 512, 512)] * 3
+    assert all(supervised_text(trainer, batch).strip() in answers for batch in batches)
+    assert all(weight.any() for weight in lora_b(tmp_path / "adapter").values())
