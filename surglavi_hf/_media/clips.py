@@ -1,31 +1,91 @@
-"""Frames from anywhere in a video, again and again, as training wants them."""
+"""The one reader of clips: frames from anywhere in a video, with its masks applied."""
 
 import random
 import zipfile
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import fields
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
 
 import huggingface_hub
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 from pydantic import TypeAdapter
 
 from surglavi_hf._clock import clock_text
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file, file_signature, value_digest
 from surglavi_hf._media.frames import read_frames
-from surglavi_hf._media.picture import Resize, shorter_side
+from surglavi_hf._media.picture import Resize, masked
 from surglavi_hf._media.timeline import Timeline, VideoInfo, read_timeline
-from surglavi_hf._records import Span
+from surglavi_hf._records import Box, Span
 
 _TIMELINE_VERSION = 1
 _PLAIN_FIELDS = TypeAdapter(tuple[VideoInfo, Fraction, bool, bool])
-_OVERRUN = 2000  # ms by which a clip may outlast its video: transcripts overshoot a little
+OVERRUN = 2000  # ms by which a clip may outlast its video: transcripts overshoot a little
+
+
+class UnreadableFootageError(SurgLaViError):
+    """A video is missing or damaged, or ends before the frames that were asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Footage:
+    """A video file and the regions that are hidden in it. It holds nothing open, so any process can take it."""
+
+    path: Path
+    masks: tuple[Box, ...] = ()
+
+    def frames(
+        self, span: Span, count: int, size: Resize | None = None, chance: random.Random | None = None
+    ) -> list[Image.Image]:
+        """One frame from each of `count` equal parts of the span: its centre, or anywhere in it by `chance`."""
+        return self.images(spread(self.within(span), count, chance), size)
+
+    def images(self, times: Sequence[int], size: Resize | None = None) -> list[Image.Image]:
+        """The frames on screen at these milliseconds, in the order given."""
+        found = self.readable(times, size)
+        if missing := [time for time in times if time not in found]:
+            raise UnreadableFootageError(f"{self.path.name} has no readable frame at {missing[0] / 1000:g} s.")
+        return [found[time] for time in times]
+
+    def readable(self, times: Iterable[int], size: Resize | None = None) -> dict[int, Image.Image]:
+        """By time, those of the frames that can be decoded."""
+        with self._reading():
+            # Masked before scaling, which would smear what they hide beyond their edges.
+            frames = read_frames(self.path, times, timeline_of(self.path), None if self.masks else size)
+            return {time: self._hidden(image, size) if self.masks else image for time, image in frames if image}
+
+    def within(self, span: Span) -> Span:
+        """The span, less a slight overrun at the end of the video. A longer one is an error."""
+        with self._reading():
+            duration = timeline_of(self.path).info.duration
+        if span.start >= duration or span.end > duration + OVERRUN:
+            raise UnreadableFootageError(
+                f"{self.path.name} ends at {clock_text(duration)}, but a clip runs to {clock_text(span.end)}. "
+                "Is the file incomplete, or another cut of the video?"
+            )
+        return Span(span.start, min(span.end, duration))
+
+    def _hidden(self, image: Image.Image, size: Resize | None) -> Image.Image:
+        image = masked(image, self.masks)
+        return image.resize(size(*image.size), Image.Resampling.BICUBIC) if size else image
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UnreadableFootageError(f"{self.path} cannot be read: {error.strerror or error}.") from error
+        except SurgLaViError as error:
+            raise UnreadableFootageError(str(error)) from error
+
+
+def square(side: int) -> Resize:
+    """The whole picture, squeezed."""
+    return lambda width, height: (side, side)
 
 
 def spread(span: Span, count: int, chance: random.Random | None = None) -> list[int]:
@@ -35,33 +95,8 @@ def spread(span: Span, count: int, chance: random.Random | None = None) -> list[
     ]
 
 
-def within_video(path: Path, span: Span) -> Span:
-    duration = timeline_of(path).info.duration
-    if span.start >= duration or span.end > duration + _OVERRUN:
-        raise SurgLaViError(
-            f"{path.name} ends at {clock_text(duration)}, but a clip runs to {clock_text(span.end)}. "
-            "Is the file incomplete, or another cut of the video?"
-        )
-    return Span(span.start, min(span.end, duration))
-
-
-def read_images(path: Path, times: Sequence[int], size: Resize | None = None) -> list[Image.Image]:
-    """The frames on screen at these milliseconds, in the order given."""
-    found = dict(read_frames(path, times, timeline_of(path), size))
-    if missing := [time for time in times if found[time] is None]:
-        raise SurgLaViError(f"{path.name} has no readable frame at {missing[0] / 1000:g} s.")
-    return [image for time in times if (image := found[time])]
-
-
-def read_array(path: Path, times: Sequence[int], size: int | None, crop: bool = False) -> NDArray[np.uint8]:
-    """(T, H, W, 3). With a size, frames are square: squeezed, or cut from the middle if `crop`."""
-    if size is None:
-        images = read_images(path, times)
-    elif crop:
-        images = [ImageOps.fit(image, (size, size)) for image in read_images(path, times, shorter_side(size, True))]
-    else:
-        images = read_images(path, times, lambda width, height: (size, size))
-    return np.stack([np.asarray(image) for image in images])
+def read_images(path: Path, times: Sequence[int]) -> list[Image.Image]:
+    return Footage(path).images(times)
 
 
 def timeline_of(path: Path) -> Timeline:

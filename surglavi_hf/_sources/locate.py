@@ -1,9 +1,12 @@
 """Finding a release's videos in a folder, under any of the names that they go by."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.clips import Footage
+from surglavi_hf._records import Box
 from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files, read_folder
 from surglavi_hf._sources.plain_text import tidy
 from surglavi_hf._sources.sheet import SHEET_NAME
@@ -27,12 +30,21 @@ class VideoFinder:
         videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
         self._by_name: dict[str, list[Path]] = {}
         self._by_youtube_id: dict[str, Path] = {}
+        self._sheet_masks: dict[Path, tuple[Box, ...]] = {}
         for path in videos:
             self._by_name.setdefault(tidy(path.stem), []).append(path)
             if youtube_id := youtube_id_in_name(path.stem):
                 self._by_youtube_id.setdefault(youtube_id, path)
         if videos and any(path.name.lower() == SHEET_NAME for path in files):
-            self._by_name |= {video.id: [video.path] for video in read_folder(folder.absolute()).videos}
+            listed = read_folder(folder.absolute()).videos
+            self._by_name |= {video.id: [video.path] for video in listed}
+            self._sheet_masks = {video.path: video.edits.masks for video in listed}
+
+    def footage(self, video: str | None, youtube_id: str | None = None, masks: Iterable[Box] = ()) -> Footage | None:
+        """The video with these masks, and with those that videos.csv gives it."""
+        if (path := self.find(video, youtube_id)) is None:
+            return None
+        return Footage(path, tuple(dict.fromkeys([*masks, *self._sheet_masks.get(path, ())])))
 
     def find(self, video: str | None, youtube_id: str | None = None) -> Path | None:
         if youtube_id and (paths := self._by_name.get(youtube_id)):

@@ -11,9 +11,8 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._media.clips import read_images, spread, within_video
-from surglavi_hf._media.picture import masked
-from surglavi_hf._records import LEVELS, Box, Span
+from surglavi_hf._media.clips import Footage, square
+from surglavi_hf._records import LEVELS, Span
 from surglavi_hf._release.reader import Release, open_release
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import VideoFinder
@@ -29,17 +28,11 @@ class Clip:
     level: str
     span: Span
     text: str
-    path: Path
-    masks: Sequence[Box] = ()
+    footage: Footage
 
     def frames(self, count: int, size: int | None, chance: random.Random | None = None) -> list[Image.Image]:
         """Spread over the whole clip, so that the stride follows its length. With a size, they are square."""
-        times = spread(self.span, count, chance)
-        if size and not self.masks:
-            return read_images(self.path, times, lambda width, height: (size, size))
-        # Masked before scaling, which would smear what they hide beyond their edges.
-        images = [masked(image, self.masks) for image in read_images(self.path, times)]
-        return [image.resize((size, size), Image.Resampling.BICUBIC) for image in images] if size else images
+        return self.footage.frames(self.span, count, square(size) if size else None, chance)
 
 
 @dataclass
@@ -65,28 +58,28 @@ class ClipSource:
             timed = row["t_start"] is not None and row["t_end"] is not None and 0 <= row["t_start"] < row["t_end"]
             if row["level"] in levels and row["text"] and timed:
                 by_video[row["video"], row["youtube_id"]].append(row)
-        paths = {key: path for key in by_video if (path := self.finder.find(*key))}
-        if len(paths) < len(by_video):
+        masks = {video.id: video.masks for video in self.release.manifest.videos}
+        found = {key: footage for key in by_video if (footage := self.finder.footage(*key, masks.get(key[0], ())))}
+        if len(found) < len(by_video):
             self.reporter.warn(
-                f"{self.finder.folder} has {len(paths):,} of the {len(by_video):,} videos in {split}. "
+                f"{self.finder.folder} has {len(found):,} of the {len(by_video):,} videos in {split}. "
                 "The clips of the others are left out."
             )
-        masks = {video.id: tuple(video.masks) for video in self.release.manifest.videos}
         clips: list[Clip] = []
-        with self.reporter.task(f"Opening {split}", len(paths)) as set_done:
-            for done, (key, path) in enumerate(paths.items(), 1):
-                clips += self._readable(by_video[key], path, masks.get(key[0], ()))
+        with self.reporter.task(f"Opening {split}", len(found)) as set_done:
+            for done, (key, footage) in enumerate(found.items(), 1):
+                clips += self._readable(by_video[key], footage)
                 set_done(done)
         return clips
 
-    def _readable(self, rows: list[dict[str, Any]], path: Path, masks: Sequence[Box]) -> Iterable[Clip]:
+    def _readable(self, rows: list[dict[str, Any]], footage: Footage) -> Iterable[Clip]:
         for row in rows:
             try:
-                span = within_video(path, Span.from_seconds(row["t_start"], row["t_end"]))
+                span = footage.within(Span.from_seconds(row["t_start"], row["t_end"]))
             except SurgLaViError as error:
                 self.faults.setdefault(row["video"], str(error))
             else:
-                yield Clip(row["id"], row["video"], row["level"], span, row["text"], path, masks)
+                yield Clip(row["id"], row["video"], row["level"], span, row["text"], footage)
 
 
 class _Pictures(Dataset):

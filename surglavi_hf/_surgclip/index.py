@@ -95,7 +95,8 @@ def _row(clip: Clip) -> dict[str, Any]:
 
 
 def _part_name(clips: list[Clip], encoder: Encoder) -> str:
-    return value_digest(encoder.digest, file_signature(clips[0].path), clips[0].masks, list(map(_row, clips)))[:32]
+    footage = clips[0].footage
+    return value_digest(encoder.digest, file_signature(footage.path), footage.masks, list(map(_row, clips)))[:32]
 
 
 def _part(folder: Path, name: str) -> Path:

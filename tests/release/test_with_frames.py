@@ -1,5 +1,7 @@
+import json
 import re
 import runpy
+import shutil
 import sys
 
 import datasets
@@ -50,6 +52,31 @@ def test_rows_gain_the_frames_of_their_clip(beta_release, videos, load, caplog):
         assert_right(row)
     with pytest.raises(SurgLaViError, match="'video_9' is not in"):
         with_frames(fine.filter(lambda row: row["video"] == "video_9"), videos)[0]
+
+
+@pytest.mark.parametrize("source", ["column", "stream", "sheet", "release"])
+@pytest.mark.parametrize("options", [{"size": None}, {"size": 48}, {"size": 48, "crop": True}])
+def test_masks_are_black_wherever_they_are_stated(source, options, videos, beta_release, tmp_path):
+    rows, folder = clips((2, 6)), shutil.copytree(videos / "video_0", tmp_path / "videos")
+    assert with_frames(rows, folder, 2, **options)[0]["frames"][:, :20].max() > 100
+    if source == "sheet":
+        (folder / "videos.csv").write_text("file,mask\nvideo_0.mp4,0 0 100 50\n")
+    elif source == "release":
+        manifest = json.loads((beta_release / "surglavi.json").read_text())
+        manifest["videos"] = [video | {"masks": [[0, 0, 1, 0.5]]} for video in manifest["videos"]]
+        (beta_release / "surglavi.json").write_text(json.dumps(manifest))
+        options = options | {"release": beta_release}
+    else:
+        rows = rows.add_column("masks", [[[0, 0, 1, 0.5]]])
+        rows = rows.to_iterable_dataset().with_format("numpy") if source == "stream" else rows
+    (row,) = with_frames(rows, folder, 2, **options)
+    assert row["frames"][:, :20].max() == 0
+    assert row["frames"][:, -20:].max() > 100
+
+
+def test_rows_of_a_release_that_lack_their_masks_give_a_warning(videos, caplog):
+    with_frames(clips((2, 6)).add_column("text_source", ["whisper"]), videos)
+    assert "Pass release=" in caplog.text
 
 
 def test_streams_and_dicts_work_alike(beta_release, videos, load):

@@ -8,7 +8,7 @@ import pytest
 pytest.importorskip("torch", reason="needs the clip extra")
 
 from surglavi_hf import SurgLaViError
-from surglavi_hf._media.clips import read_images
+from surglavi_hf._media.clips import Footage
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._surgclip.encoders import Encoder, load_encoder
 from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS, read_labels
@@ -80,7 +80,7 @@ def test_zero_shot_gives_what_the_model_itself_says(kind, evaluate, models, chol
     (result,) = evaluate(*flags, kind=kind)
 
     model, processor = AutoModel.from_pretrained(models[kind]), AutoProcessor.from_pretrained(models[kind])
-    images = read_images(cholec / "videos/video41.mp4", range(0, 18_000, 1000))
+    images = Footage(cholec / "videos/video41.mp4").images(range(0, 18_000, 1000))
     with torch.no_grad():
         if kind == "surgclip":
             clips = [[images[min(max(n + offset, 0), 17)] for offset in (-2, -1, 0, 1)] for n in range(18)]
@@ -324,7 +324,7 @@ def test_real_siglip_on_the_real_cholect50_stills(cli, capsys, tmp_path):
         (tmp_path / "frames" / video).mkdir(parents=True)
     with (SHARED / "clips/cholect50_vid73_stills_1fps.frames.csv").open() as file:
         numbers = [int(row["frame_id"]) for row in csv.DictReader(file)]
-    stills = read_images(SHARED / "clips/cholect50_vid73_stills_1fps.mp4", range(0, 1000 * len(numbers), 1000))
+    stills = Footage(SHARED / "clips/cholect50_vid73_stills_1fps.mp4").images(range(0, 1000 * len(numbers), 1000))
     for number, still in zip(numbers, stills, strict=True):
         still.save(tmp_path / "frames/VID73" / f"{number:06}.png", compress_level=1)
     document, kept = json.loads((SHARED / "annotations/cholect50/VID75.json").read_text()), {}

@@ -14,6 +14,7 @@ torch = pytest.importorskip("torch", reason="needs the clip extra")
 from accelerate import Accelerator  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
+from surglavi_hf._media.clips import Footage  # noqa: E402
 from surglavi_hf._records import Span  # noqa: E402
 from surglavi_hf._release.reader import open_release  # noqa: E402
 from surglavi_hf._reporter import Reporter  # noqa: E402
@@ -218,7 +219,7 @@ def test_masks_are_black_in_every_frame(drawn, tmp_path):
 def test_a_clip_that_cannot_be_decoded_is_replaced(drawn, tmp_path, caplog):
     (tmp_path / "torn.mp4").write_bytes(b"torn")
     good, bad = (
-        Clip("", "", "fine", Span(0, 2000), text, path)
+        Clip("", "", "fine", Span(0, 2000), text, Footage(path))
         for text, path in [("red", drawn[1] / "case0.mp4"), ("blue", tmp_path / "torn.mp4")]
     )
     processor = small_surgclip()[1]

@@ -6,9 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._media.clips import read_images, spread, within_video
-from surglavi_hf._media.picture import masked, shorter_side, to_jpeg
-from surglavi_hf._records import Box, Span
+from surglavi_hf._media.clips import Footage
+from surglavi_hf._media.picture import shorter_side, to_jpeg
+from surglavi_hf._records import Span
 from surglavi_hf._release.chat import as_plain_text
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.reader import Release
@@ -76,19 +76,19 @@ class Samples:
     def _decoded(self, clips: list[Row], finder: VideoFinder) -> Iterator[tuple[Row, list[bytes]]]:
         masks = {video.id: video.masks for video in self._release.manifest.videos}
         for (video, youtube_id), rows in groupby(clips, lambda row: (row["video"], row["youtube_id"])):
-            if (path := finder.find(video, youtube_id)) is None:
+            if (footage := finder.footage(video, youtube_id, masks[video])) is None:
                 self.failures.setdefault(video, f"The video {video!r} is not in {finder.folder}.")
                 continue
             for row in rows:
                 try:
-                    yield row, _decode(path, Span.from_seconds(row["t_start"], row["t_end"]), masks[video])
+                    yield row, _decode(footage, Span.from_seconds(row["t_start"], row["t_end"]))
                 except SurgLaViError as error:
                     self.failures.setdefault(video, str(error))
 
 
-def _decode(path: Path, span: Span, masks: list[Box]) -> list[bytes]:
-    images = read_images(path, spread(within_video(path, span), _DEFAULTS.frames), shorter_side(_SHORTER_SIDE))
-    return [to_jpeg(masked(image, masks), _DEFAULTS.jpeg_quality) for image in images]
+def _decode(footage: Footage, span: Span) -> list[bytes]:
+    images = footage.frames(span, _DEFAULTS.frames, shorter_side(_SHORTER_SIDE))
+    return [to_jpeg(image, _DEFAULTS.jpeg_quality) for image in images]
 
 
 def _jpegs(row: Row) -> list[bytes]:

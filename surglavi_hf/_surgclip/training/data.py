@@ -43,7 +43,7 @@ class Schedule(Dataset):
             try:
                 pixels = self._pixels(clip, chance)
             except SurgLaViError as error:
-                _warn_once(f"{clip.path.name} has clips that cannot be decoded. Others take their place.")
+                _warn_once(f"{clip.footage.path.name} has clips that cannot be decoded. Others take their place.")
                 clip, cause = chance.choice(self.clips), error
             else:
                 tokens = self.processor.tokenize([clip.text])

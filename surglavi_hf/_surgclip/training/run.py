@@ -114,7 +114,7 @@ def train(
 
 
 def _digest(clips: list[Clip]) -> str:
-    return value_digest([(clip.id, clip.text, clip.masks) for clip in clips])
+    return value_digest([(clip.id, clip.text, clip.footage.masks) for clip in clips])
 
 
 def _check_same_run(out: Path, record: dict[str, Any]) -> None:
