@@ -1,22 +1,48 @@
-"""How the library tells its caller what is going on."""
+"""How the library tells its caller what is going on: messages go to a logger, and progress to standard error."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 SetDone = Callable[[float], None]
+LOGGER = logging.getLogger("surglavi_hf")
 
 
+@cache
+def console() -> "Console":
+    """Shared by bars and messages, so that neither writes over the other. It reads no text as markup."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+@dataclass(frozen=True)
 class Reporter:
-    """Logs messages and shows no progress. The command line overrides both."""
+    progress: bool = True
 
     def note(self, message: str) -> None:
-        logging.getLogger("surglavi_hf").info("%s", message)
+        LOGGER.info("%s", message)
 
     def warn(self, message: str) -> None:
-        logging.getLogger("surglavi_hf").warning("%s", message)
+        LOGGER.warning("%s", message)
 
     @contextmanager
     def task(self, label: str, total: float | None = None) -> Iterator[SetDone]:
         """A piece of work. Call what it yields with the amount done so far."""
-        yield lambda done: None
+        if not self.progress:
+            yield lambda done: None
+            return
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+        name = TextColumn("{task.description:<20}", markup=False)
+        columns = name, BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+        with Progress(*columns, console=console(), speed_estimate_period=300, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda done: bar.update(task, completed=done)
+            bar.update(task, total=total or 1, completed=total or 1)

@@ -1,16 +1,15 @@
-"""Messages and progress, on standard error."""
+"""Messages and tables, on standard error."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.text import Text
 
-from surglavi_hf._reporter import Reporter, SetDone
+from surglavi_hf._reporter import LOGGER, Reporter, console
 
-# File names and captions are printed as they are: never as markup, and never as terminal commands.
-console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+# File names and captions are printed as they are: never as terminal commands.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -19,7 +18,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str, label: str = "", style: str = "") -> None:
-    console.print(Text.assemble((label and f"{label}: ", style), printable(message)), soft_wrap=True)
+    console().print(Text.assemble((label and f"{label}: ", style), printable(message)), soft_wrap=True)
 
 
 def show_error(message: str) -> None:
@@ -36,27 +35,30 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         table.add_column(name, justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(str(cell))) for cell in row))
-    console.print(table)
+    console().print(table)
 
 
-class ConsoleReporter(Reporter):
-    def note(self, message: str) -> None:
-        say(message)
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say(record.getMessage(), "warning", "bold yellow")
+        else:
+            say(record.getMessage())
 
-    def warn(self, message: str) -> None:
-        say(message, "warning", "bold yellow")
 
-    @contextmanager
-    def task(self, label: str, total: float | None = None) -> Iterator[SetDone]:
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+@contextmanager
+def showing_messages() -> Iterator[None]:
+    """Print what the library logs, notes included."""
+    handler, level, propagate = _Messages(), LOGGER.level, LOGGER.propagate
+    LOGGER.addHandler(handler)
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.propagate = False
+    try:
+        yield
+    finally:
+        LOGGER.removeHandler(handler)
+        LOGGER.setLevel(level)
+        LOGGER.propagate = propagate
 
-        name, time_left = (
-            TextColumn("{task.description:<20}", markup=False),
-            TimeRemainingColumn(elapsed_when_finished=True),
-        )
-        with Progress(
-            name, BarColumn(), TaskProgressColumn(), time_left, console=console, speed_estimate_period=300
-        ) as bar:
-            task = bar.add_task(label, total=total)
-            yield lambda done: bar.update(task, completed=done)
-            bar.update(task, total=total or 1, completed=total or 1)
+
+ConsoleReporter = Reporter

@@ -6,7 +6,7 @@ from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
 from surglavi_hf._cli import build, build_jsonl, check, clip, demo, export, hub, review, storage
-from surglavi_hf._cli.console import show_error
+from surglavi_hf._cli.console import show_error, showing_messages
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import describe
 from surglavi_hf._version import VERSION
@@ -34,7 +34,8 @@ app.command(clip.app)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        with showing_messages():
+            return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         cause = error.__cause__
         show_error(f"{describe(cause) if isinstance(cause, ValidationError) else error} See --help.")
