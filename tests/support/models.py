@@ -1,5 +1,6 @@
-"""Real pretrained models. A test that needs one is skipped where it cannot be downloaded."""
+"""Real pretrained models. A test that needs one is skipped where it cannot be downloaded, but fails in CI."""
 
+import os
 from functools import cache
 
 import pytest
@@ -20,5 +21,7 @@ def model(name):
     try:
         _FETCH.get(name, lambda: locate_whisper(name))()
     except SurgLaViError as error:
+        if os.environ.get("CI"):
+            raise
         pytest.skip(str(error))
     return name

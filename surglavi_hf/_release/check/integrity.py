@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from datasets import Features
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
-from surglavi_hf._release.card_file import read_card
+from surglavi_hf._release.card_file import declared_features, read_card
 from surglavi_hf._release.check.findings import Finding
 from surglavi_hf._release.manifest import CARD, MANIFEST
 from surglavi_hf._release.reader import Release
@@ -42,12 +40,11 @@ def check_card(release: Release) -> Iterator[Finding]:
     try:
         data, _ = read_card(release.path)
         listed = {c["config_name"]: {f["split"]: f["path"] for f in c["data_files"]} for c in data["configs"]}
-        features: dict[str, Any] = {info["config_name"]: info["features"] for info in data["dataset_info"]}
-        schemas = {name: Features._from_yaml_list(value).arrow_schema for name, value in features.items()}
+        schemas = {name: features.arrow_schema for name, features in declared_features(data).items()}
     except SurgLaViError as error:
         yield Finding("schema", str(error))
         return
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, AttributeError):
         yield Finding("schema", f"The YAML at the top of {CARD} no longer lists the configs and their features.")
         return
     configs = release.manifest.configs
