@@ -1,20 +1,16 @@
 """`surglavi-hf check`."""
 
 from collections import Counter
-from contextlib import ExitStack
 from json import dumps
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from surglavi_hf._cli.console import ConsoleReporter, printable
-from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._settings import RunOptions
+from surglavi_hf._cli.console import printable
 
 if TYPE_CHECKING:
-    from surglavi_hf._release.check.check import Report
+    from surglavi_hf._release.check.check import CheckReport
 
 _MOST_OF_A_KIND = 10
 
@@ -31,6 +27,7 @@ def check(
     workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     trainer: Literal["trl"] | None = None,
     model: str | None = None,
+    config: str | None = None,
     max_length: int | None = None,
     max_pixels: int | None = None,
     limit: int | None = None,
@@ -57,6 +54,8 @@ def check(
         Also pass the rows through this trainer's collator.
     model
         With --trainer: the model whose processor to use. Its weights are not loaded.
+    config
+        With --trainer: the name of the config of chat rows to pass, such as qa.
     max_length
         With --trainer: the limit on tokens that you will train with.
     max_pixels
@@ -64,37 +63,27 @@ def check(
     limit
         With --trainer: pass only this many rows, taken at even steps.
     """
-    from surglavi_hf._build.footage import Fingerprinter, videos_in
-    from surglavi_hf._engine.work import WorkFolder
-    from surglavi_hf._release.check.check import audit, open_source, read_subject
-    from surglavi_hf._release.check.findings import Finding
-    from surglavi_hf._release.check.trainer import check_trainer
-    from surglavi_hf._release.manifest import MANIFEST
+    from surglavi_hf._api.check import check
 
-    limits = {"max_length": max_length, "max_pixels": max_pixels, "limit": limit}
-    if bool(trainer) != bool(model) or (not trainer and any(value is not None for value in limits.values())):
-        raise SurgLaViError("--trainer and --model go together, and the limits on length, pixels and rows need both.")
-    reporter, opened = ConsoleReporter(), open_source(source, revision)
-    collated = check_trainer(opened, model, **limits) if model else None
-    subject, others = read_subject(str(source), opened, reporter), []
-    with ExitStack() as stack:
-        folder = WorkFolder.open(work or Path(stack.enter_context(TemporaryDirectory())))
-        fingerprinter = Fingerprinter(folder, RunOptions(workers=workers), reporter)
-        if videos:
-            fingerprinter.add_videos(subject, videos)
-        for other in against:
-            if (other / MANIFEST).exists() or not videos_in(other):
-                others.append(read_subject(str(other), open_source(other), reporter))
-                continue
-            footage, failures = fingerprinter.of_folder(other)
-            others.append(footage)
-            subject.faults += [Finding("unreadable", f"Not compared: {failure}") for failure in failures]
-    report = audit(subject, others, collated)
+    report = check(
+        source,
+        revision=revision,
+        against=against,
+        videos=videos,
+        work=work,
+        workers=workers,
+        trainer=trainer,
+        model=model,
+        config=config,
+        max_length=max_length,
+        max_pixels=max_pixels,
+        limit=limit,
+    )
     print(dumps(report.as_json(), indent=1) if json else printable("\n".join(_lines(report))))
     return 0 if report.ok else 1
 
 
-def _lines(report: "Report") -> list[str]:
+def _lines(report: "CheckReport") -> list[str]:
     sizes = ", ".join(f"{count:,} in {split}" for split, count in report.rows.items())
     lines = [f"{report.source}: {report.videos:,} videos; rows: {sizes or 'none'}."]
     if found := report.trainer:

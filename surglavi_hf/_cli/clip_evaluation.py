@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from surglavi_hf._cli.clip_model import report_faults
-from surglavi_hf._cli.console import ConsoleReporter, say, show_table
-from surglavi_hf._errors import SurgLaViError, require_extra
+from surglavi_hf._cli.console import say, show_table
 from surglavi_hf._surgclip.evaluation.settings import Absent, BenchmarkName, EvalSettings, TaskName
 
 _RULES = {"zero": "counts as 0, as in the SurgLaVi authors' code", "skip": "is left out of its mean"}
@@ -55,19 +54,27 @@ def evaluate(
     json
         Print the list of results as JSON on standard output.
     """
-    require_extra("clip", "Evaluation", "torch", "transformers")
-    from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS
-    from surglavi_hf._surgclip.evaluation.evaluate import Evaluation
+    from surglavi_hf._api.clip import clip_eval
 
-    chosen = BENCHMARKS[benchmark]
-    evaluation = Evaluation(chosen, chosen.task_name(task), settings or EvalSettings(), out, ConsoleReporter())
-    results = evaluation.run(labels, media, model, split, prompts, device)
+    evaluation = clip_eval(
+        labels,
+        media,
+        benchmark=benchmark,
+        model=model,
+        task=task,
+        out=out,
+        split=split,
+        prompts=prompts,
+        device=device,
+        settings=settings,
+    )
+    results = list(evaluation.results.values())
     if json:
-        print(json_format.dumps(list(results.values()), indent=1))
-    _show(list(results.values()))
-    for path in results:
+        print(json_format.dumps(results, indent=1))
+    _show(results)
+    for path in evaluation.results:
         say(f"Wrote {path}.")
-    return report_faults(evaluation.faults.values())
+    return report_faults(evaluation.failures)
 
 
 def score(
@@ -103,24 +110,14 @@ def score(
     json
         Print the result as JSON on standard output.
     """
-    from surglavi_hf._surgclip.evaluation import scoring
-    from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS
+    from surglavi_hf._api.clip import clip_score
 
-    chosen = BENCHMARKS[benchmark]
-    if plot and plot.suffix.lower() != ".png":
-        raise SurgLaViError(f"--plot takes the name of a PNG file, and not {plot}.")
-    scored = scoring.score(labels, predictions, chosen, chosen.task_name(task), split, absent)
-    if plot:
-        from surglavi_hf._surgclip.evaluation.ribbons import draw_ribbons
-
-        if "map" in scored.result:
-            raise SurgLaViError("Ribbons show one class per frame, so there is no --plot for tools or triplets.")
-        draw_ribbons(plot, {truth.video: (truth.values, guess.values) for truth, guess in scored.pairs}, scored.classes)
+    result = clip_score(labels, predictions, benchmark=benchmark, task=task, split=split, absent=absent, plot=plot)
     if json:
-        print(json_format.dumps(scored.result, indent=1))
+        print(json_format.dumps(result, indent=1))
     else:
-        _show([scored.result])
-    missing = scored.result["videos_without_predictions"]
+        _show([result])
+    missing = result["videos_without_predictions"]
     return report_faults([f"{predictions} has nothing for {video}, so it is not in the score." for video in missing])
 
 
@@ -138,4 +135,4 @@ def _show(results: Sequence[dict[str, Any]]) -> None:
             setting = ""
     show_table(["Protocol", "Metric", "Mean %", "95% interval", "SD over seeds"], rows)
     videos, rule = len(results[0]["videos"]), _RULES[results[0]["absent_classes"]]
-    say(f"Means over {videos} video{'s' * (videos != 1)}. A class that is absent from a video {rule}.")
+    say(f"Means over {videos} {'video' if videos == 1 else 'videos'}. A class that is absent from a video {rule}.")

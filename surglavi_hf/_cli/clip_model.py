@@ -7,11 +7,10 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
+from surglavi_hf._cli.console import say, show_error, show_table
 from surglavi_hf._clock import clock_text
-from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._records import LEVELS, Level
-from surglavi_hf._reporter import Reporter
+from surglavi_hf._surgclip.training.processes import is_main_process
 from surglavi_hf._surgclip.training.settings import TrainOptions, TrainSettings
 
 _INDEX = Path("clip-index")
@@ -41,25 +40,19 @@ def train(
     config
         Settings in a TOML, YAML or JSON file. Flags override it.
     """
-    require_extra("clip", "Training", "torch", "transformers", "accelerate")
+    from surglavi_hf._api.clip import clip_train
     from surglavi_hf._cli.config_file import merge_settings
 
     values = merge_settings(config, settings or TrainSettings(), running or TrainOptions())
     options = TrainOptions(**{name: values.pop(name) for name in TrainOptions.model_fields if name in values})
-
-    from surglavi_hf._surgclip.training import run
-
-    main = run.is_main_process()
-    outcome = run.train(
-        release, videos, out, TrainSettings(**values), options, ConsoleReporter() if main else Reporter()
-    )
-    if not main:
+    result = clip_train(release, videos=videos, out=out, settings=TrainSettings(**values), options=options)
+    if not is_main_process():
         return 0
-    status = report_faults(outcome.faults)
-    if outcome.step < outcome.steps:
-        say(f"Stopped at step {outcome.step:,} of {outcome.steps:,}. The same command goes on from there.")
+    status = report_faults(result.failures)
+    if result.model:
+        say(f"All {result.steps:,} steps are done. The model is in {result.model}.")
     else:
-        say(f"All {outcome.steps:,} steps are done. The model is in {out / 'model'}.")
+        say(f"Stopped at step {result.step:,} of {result.steps:,}. The same command goes on from there.")
     return status
 
 
@@ -73,14 +66,9 @@ def convert(checkpoint: str = "surgclip-beta", /, *, out: Path) -> None:
     out
         A new folder.
     """
-    require_extra("clip", "SurgCLIP", "torch", "transformers")
-    from surglavi_hf._surgclip.folders import check_unused, save_whole
-    from surglavi_hf._surgclip.loading import load_model, quiet_transformers
+    from surglavi_hf._api.clip import clip_convert
 
-    check_unused(out)
-    with quiet_transformers():
-        save_whole(out, *load_model(checkpoint))
-    say(f"Wrote {out}.")
+    say(f"Wrote {clip_convert(checkpoint, out=out)}.")
 
 
 def embed(
@@ -113,17 +101,11 @@ def embed(
     workers
         Further processes that decode video.
     """
-    require_extra("clip", "Embedding", "torch", "transformers")
-    from surglavi_hf._surgclip.clips import ClipSource
-    from surglavi_hf._surgclip.encoders import load_encoder
-    from surglavi_hf._surgclip.folders import read_marker
-    from surglavi_hf._surgclip.index import MARKER, write_index
+    from surglavi_hf._api.clip import clip_embed
 
-    read_marker(out, MARKER)
-    source = ClipSource.open(release, videos, ["mixed"], ConsoleReporter())
-    count = write_index(source, levels, load_encoder(model, device), model, out, workers)
-    status = report_faults(source.faults.values())
-    say(f"Wrote {out}, with {count:,} clips.")
+    result = clip_embed(release, videos=videos, model=model, out=out, levels=levels, device=device, workers=workers)
+    status = report_faults(result.failures)
+    say(f"Wrote {out}, with {result.clips:,} clips.")
     return status
 
 
@@ -151,12 +133,9 @@ def search(
     json
         Print the clips as JSON on standard output.
     """
-    if not query.strip():
-        raise SurgLaViError("The query is empty.")
-    require_extra("clip", "Searching", "torch", "transformers")
-    from surglavi_hf._surgclip.index import search_index
+    from surglavi_hf._api.clip import clip_search
 
-    hits = search_index(index, query, top, model)
+    hits = clip_search(query, index=index, top=top, model=model)
     if json:
         print(json_format.dumps(hits, indent=1))
         return

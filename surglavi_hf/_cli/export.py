@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from surglavi_hf._cli.console import ConsoleReporter, say
+from surglavi_hf._cli.console import say
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.export.formats import ExportFormat
 
 
@@ -15,6 +16,7 @@ def export(
     out: Path,
     videos: Path | None = None,
     level: Literal["fine", "mid", "coarse", "mixed"] | None = None,
+    config: str | None = None,
     prefix: str = "",
     revision: str | None = None,
 ) -> int:
@@ -32,22 +34,19 @@ def export(
         The folder of the videos, for a hierarchy release that holds no frames.
     level
         The clips to take from a hierarchy release. By default fine.
+    config
+        The name of the config to export, as load_dataset takes it, such as qa. By default the first.
     prefix
         Put this before each frame's path, such as the place of the export on the training machine.
     revision
         The tag or commit of a release on the Hub.
     """
-    from surglavi_hf._errors import SurgLaViError
-    from surglavi_hf._release.export.export import export_release
-    from surglavi_hf._release.export.folder import check_export_destination
-    from surglavi_hf._release.reader import is_hub_id, open_release
+    from surglavi_hf._api.release import Release
 
-    if revision and not is_hub_id(release):
-        raise SurgLaViError(f"--revision is for a release on the Hub, and {release} is a path.")
-    check_export_destination(out)
-    default = open_release(release, revision, configs=()).default_config
-    opened = open_release(release, revision, configs=(level or default, "frames"))
-    result = export_release(opened, format, out, ConsoleReporter(), videos=videos, level=level, prefix=prefix)
+    if level and config not in (None, level):
+        raise SurgLaViError("--level and --config both choose the rows. Give one of them.")
+    opened = Release.open(release, revision=revision)
+    result = opened.export(format, out, videos=videos, config=config or level, prefix=prefix)
     rows = ", ".join(f"{count:,} in {split}" for split, count in result.rows.items())
     say(f"Wrote {out}: {result.frames:,} frames, and records: {rows}. Its README.md says how to train on it.")
     return 1 if result.failures else 0

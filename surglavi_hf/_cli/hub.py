@@ -1,17 +1,15 @@
 """`surglavi-hf push` and `surglavi-hf fetch`."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from surglavi_hf._cli.console import ConsoleReporter, say, show_error
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._cli.console import say, show_error
 from surglavi_hf._release.export.formats import ExportFormat
 
 if TYPE_CHECKING:
-    from surglavi_hf._release.hub.plan import Plan
+    from surglavi_hf._api.hub import PushResult
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -55,38 +53,37 @@ def push(
     videos
         The videos, for exporting a hierarchy release.
     """
-    from surglavi_hf._release.export.export import write_side_files
-    from surglavi_hf._release.hub import push as hub
-    from surglavi_hf._release.manifest import read_manifest
-    from surglavi_hf._release.reader import Release
+    from surglavi_hf._api.release import Release
 
-    opened, reporter = Release(release, read_manifest(release)), ConsoleReporter()
-    to = hub.Destination(repo_id, tag, public, unscreened, gated, include, bool(export))
-    hub.check_publishable(opened, to)
-    # Exports are as large as the release, which the system's temporary folder may not be.
-    with TemporaryDirectory(prefix=".exports-", dir=release.resolve().parent if export else None) as scratch:
-        paths = [
-            p for name in set(export) for p in write_side_files(opened, name, Path(scratch), reporter, videos=videos)
-        ]
-        side_files = {path.relative_to(scratch).as_posix(): path for path in sorted(paths)}
-        _show_plan(hub.push(opened, to, side_files, dry_run, reporter), dry_run)
-    if home := [name for name, config in opened.manifest.configs.items() if config.on_request and name not in include]:
-        say(f"Left at home, as they hold the talk that the filters removed: {', '.join(home)}. See --include.")
+    opened = Release.open(release.absolute())
+    result = opened.push(
+        repo_id,
+        tag=tag,
+        public=public,
+        unscreened=unscreened,
+        gated=gated,
+        dry_run=dry_run,
+        include=include,
+        export=export,
+        videos=videos,
+    )
+    _show_changes(result, dry_run)
+    if home := ", ".join(result.left_at_home):
+        say(f"Left at home, as they hold the talk that the filters removed: {home}. See --include.")
     if not dry_run:
         say("The files on the Hub match the manifest. Read them with:")
-        print(f'load_dataset("{repo_id}", "{opened.default_config}"' + (f', revision="{tag}")' if tag else ")"))
+        print(f'load_dataset("{repo_id}", "{opened.configs[0]}"' + (f', revision="{tag}")' if tag else ")"))
     return 0
 
 
-def _show_plan(plan: "Plan", dry_run: bool) -> None:
-    sent = plan.new | plan.changed
+def _show_changes(result: "PushResult", dry_run: bool) -> None:
     if dry_run:
-        for verb, names in (("add", plan.new), ("replace", plan.changed), ("delete", plan.stale)):
+        for verb, names in (("add", result.added), ("replace", result.replaced), ("delete", result.deleted)):
             for name in names:
                 print(f"{verb} {name}")
-    megabytes = sum(payload.size for payload in sent.values()) / 1e6
     send, delete = ("Would send", "delete") if dry_run else ("Sent", "deleted")
-    say(f"{send} {len(sent):,} files ({megabytes:,.1f} MB) and {delete} {len(plan.stale):,}.")
+    files, megabytes = len(result.added) + len(result.replaced), result.bytes_sent / 1e6
+    say(f"{send} {files:,} files ({megabytes:,.1f} MB) and {delete} {len(result.deleted):,}.")
 
 
 def fetch(
@@ -122,29 +119,20 @@ def fetch(
     url
         Where to find each video, with {id} for its YouTube id. For a lab's own mirror.
     """
-    from surglavi_hf._release.reader import open_release
-    from surglavi_hf._sources.downloads import fetch_videos
+    from surglavi_hf._api.release import Release
 
-    entries = open_release(release, revision, configs=()).manifest.videos
-    videos = [(v.id, v.youtube_id, v.rows) for v in entries if v.rows and v.youtube_id and split in (None, v.split)]
-    if not videos:
-        raise SurgLaViError(f"No video of {f'the split {split}' if split else 'this release'} has a YouTube id.")
-    coverage = fetch_videos(
-        videos,
-        out,
-        ConsoleReporter(),
-        url=url,
-        max_height=max_height,
-        cookies=cookies,
-        cookies_from_browser=cookies_from_browser,
+    result = Release.open(release, revision=revision).fetch(
+        out, split=split, max_height=max_height, cookies=cookies, cookies_from_browser=cookies_from_browser, url=url
     )
-    for failure in coverage.failures:
+    for failure in result.failures:
         show_error(failure)
-    rows = sum(coverage.rows[youtube_id] for youtube_id in coverage.present)
     say(
-        f"{out} has {len(coverage.present):,} of the {len(coverage.rows):,} videos, "
-        f"for {rows:,} of {sum(coverage.rows.values()):,} rows."
+        f"{out} has {result.videos:,} of the {result.videos_needed:,} videos, "
+        f"for {result.rows:,} of {result.rows_needed:,} rows."
     )
-    if coverage.failures and coverage.present:
-        say("To keep only the rows that have a video, pass missing='skip' to with_frames.")
-    return 0 if not coverage.failures else 1 if coverage.present else 2
+    if not result.failures:
+        return 0
+    if not result.videos:
+        return 2
+    say("To keep only the rows that have a video, pass missing='skip' to with_frames.")
+    return 1

@@ -1,13 +1,13 @@
 """`surglavi-hf review`."""
 
-import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from surglavi_hf._cli.console import ConsoleReporter, say
+from surglavi_hf._cli.console import say
 
 
 def review(
@@ -34,28 +34,12 @@ def review(
     browser
         Open the page, when run from a terminal on a desktop.
     """
-    import webbrowser
+    from surglavi_hf._api.release import Release
 
-    from surglavi_hf._review.app import Site
-    from surglavi_hf._review.server import HOST, open_server
-
-    site = Site(release, videos, work)
-    with site.desk() as desk:
-        rows, total, found = len(desk.catalogue), len(desk.catalogue.entries), site.footage.count_found()
-        say(f"Rows: {rows:,}. Videos found on this computer: {found:,} of {total:,}.")
-        if found < total and not videos:
-            say("To play the others, give their folder with --videos.")
-        if desk.lost:
-            ConsoleReporter().warn(
-                f"Decisions whose row is not in this release: {len(desk.lost):,}. The page lists them."
-            )
-    server = open_server(site, port)
-    address = f"http://{HOST}:{server.port}/"
-    say(f"Review at {address} (Ctrl+C stops it).")
-    # Without a desktop, `webbrowser` would start a text browser in this terminal.
-    desktop = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if browser and desktop and sys.stderr.isatty():
-        webbrowser.open(address)
-    server.serve_forever()  # returns on Ctrl+C
-    say(f"Decisions are saved in {desk.folder}. Run the same build again to apply them.")
+    opened = Release.open(release.absolute())
+    server = opened.review(port=port, videos=videos, work=work, browser=browser and sys.stderr.isatty())
+    with server, suppress(KeyboardInterrupt):
+        say(f"Review at {server.url} (Ctrl+C stops it).")
+        server.wait()
+    say(f"Decisions are saved in {server.folder}. Run the same build again to apply them.")
     return 0

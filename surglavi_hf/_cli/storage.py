@@ -5,8 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
-from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
-from surglavi_hf._settings import RunOptions
+from surglavi_hf._cli.console import say, show_error, show_table
 
 cache = App(name="cache", help="Show or prune a work folder.")
 
@@ -32,21 +31,21 @@ def shrink(
     workers
         Videos worked on at once. By default one per core.
     """
-    from surglavi_hf._build.shrink import shrink_all
+    from surglavi_hf._api.storage import shrink
 
-    made, failures = shrink_all(videos, out, size, RunOptions(workers=workers), ConsoleReporter())
-    for failure in failures:
-        show_error(failure.message)
-    say(f"{out} holds {made:,} small copies.")
-    return 1 if failures else 0
+    result = shrink(videos, out, size=size, workers=workers)
+    for failure in result.failures:
+        show_error(failure)
+    say(f"{out} holds {result.videos:,} small copies.")
+    return 1 if result.failures else 0
 
 
 @cache.command
 def show(work: Path, /) -> int:
     """How much each stage takes up in a work folder."""
-    from surglavi_hf._engine.upkeep import usage
+    from surglavi_hf._api.storage import cache_usage
 
-    rows = [(stage, files, round(size / 1e6)) for stage, (files, size) in usage(work).items()]
+    rows = [(stage, size.files, round(size.bytes / 1e6)) for stage, size in cache_usage(work).items()]
     show_table(["Stage", "Files", "MB"], rows)
     return 0
 
@@ -73,11 +72,8 @@ def prune(
     dry_run
         Only say how much would go.
     """
-    from surglavi_hf._engine.upkeep import prunable
+    from surglavi_hf._api.storage import prune_cache
 
-    paths = prunable(work, stage, older_than)
-    size = sum(path.stat().st_size for path in paths)
-    for path in [] if dry_run else paths:
-        path.unlink(missing_ok=True)
-    say(f"{'Would delete' if dry_run else 'Deleted'} {len(paths):,} files ({size / 1e6:,.1f} MB).")
+    size = prune_cache(work, stages=stage, older_than=older_than, dry_run=dry_run)
+    say(f"{'Would delete' if dry_run else 'Deleted'} {size.files:,} files ({size.bytes / 1e6:,.1f} MB).")
     return 0

@@ -1,23 +1,38 @@
 """Reading a release, from a folder or from the Hub."""
 
+import glob
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 import huggingface_hub
 import pyarrow as pa
 import pyarrow.parquet as pq
+from huggingface_hub import errors
+from huggingface_hub.utils import httpx
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
 
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
 
 @dataclass(frozen=True)
 class Release:
     path: Path
+    """Of a release on the Hub, its folder in the download cache, which holds only what has been downloaded."""
     manifest: Manifest
+    repo_id: str | None = None
+
+    @property
+    def commit(self) -> str | None:
+        """A snapshot's folder is named after its commit, so all files come from the same one."""
+        return self.path.name if self.repo_id else None
 
     @property
     def default_config(self) -> str:
@@ -31,38 +46,91 @@ class Release:
     def files(self, config: str, split: str) -> list[Path]:
         return [self.path / name for name in self.manifest.configs[config].splits[split].files]
 
+    def file_names(self, configs: Collection[str]) -> list[str]:
+        """Those of the configs that the release has."""
+        entries = (entry for name, entry in self.manifest.configs.items() if name in configs)
+        return [name for entry in entries for part in entry.splits.values() for name in part.files]
+
     def rows(self, config: str, split: str, columns: list[str] | None = None) -> Iterator[Row]:
         """One row group in memory at a time. An image is a dict with the JPEG under "bytes"."""
-        for path in self.files(config, split):
+        for name in self.manifest.configs[config].splits[split].files:
             try:
-                with pq.ParquetFile(path) as file:
+                with self._open(name) as source, pq.ParquetFile(source) as file:
                     for group in range(file.num_row_groups):
                         yield from file.read_row_group(group, columns).to_pylist()
-            except (OSError, pa.ArrowException) as error:
-                raise SurgLaViError(f"{path} cannot be read: {error}") from error
+            except (OSError, UnicodeDecodeError, pa.ArrowException, httpx.HTTPError) as error:
+                raise SurgLaViError(f"{self.path / name} cannot be read: {error} {self.remedy}") from error
+
+    def load(self, config: str, cache_dir: Path | None = None) -> "DatasetDict":
+        import datasets
+
+        self.splits(config)
+        source, cache = self.repo_id or str(self.path), str(cache_dir) if cache_dir else None
+        try:
+            return datasets.load_dataset(source, config, revision=self.commit, cache_dir=cache)
+        except (OSError, ValueError, httpx.HTTPError, datasets.exceptions.DatasetsError) as error:
+            raise SurgLaViError(f"{source} cannot be loaded: {error.__cause__ or error} {self.remedy}") from error
+
+    def download(self, names: Collection[str]) -> None:
+        """Have these files under `path`."""
+        if self.repo_id and (lacking := [glob.escape(name) for name in names if not (self.path / name).exists()]):
+            with reading_hub(self.repo_id):
+                huggingface_hub.snapshot_download(
+                    self.repo_id, repo_type="dataset", revision=self.commit, allow_patterns=lacking
+                )
+
+    @property
+    def remedy(self) -> str:
+        """What to do about a damaged file."""
+        if self.repo_id:
+            return f"Try again. If that fails too, remove the download with `hf cache rm dataset/{self.repo_id}`."
+        return "Run its build again, or restore it from a copy."
+
+    def _open(self, name: str) -> IO[bytes]:
+        """Of a file that has not been downloaded, only the parts that are read travel."""
+        if self.repo_id and not (self.path / name).exists():
+            files = huggingface_hub.HfFileSystem(skip_instance_cache=True)
+            return files.open(f"datasets/{self.repo_id}@{self.commit}/{name}", "rb")
+        return (self.path / name).open("rb")
 
 
-def is_hub_id(source: str | Path) -> bool:
-    """A name such as lab/ortho, where no such folder exists and none could, since `lab` does not."""
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", Path(source).as_posix())) and not Path(source).parent.exists()
+def is_hub_id(source: str | Path, revision: str | None = None) -> bool:
+    """A name such as lab/ortho that is no folder here. Where `lab` is a plain folder, it is taken for a slip."""
+    path = Path(source)
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()):
+        return False
+    if revision:
+        return True
+    return not path.exists() and (not path.parent.exists() or (path.parent / MANIFEST).exists())
 
 
 def open_release(source: str | Path, revision: str | None = None, configs: Collection[str] | None = None) -> Release:
     """Of a release on the Hub, only the named configs are downloaded; by default, all files."""
-    if not is_hub_id(source):
+    if not is_hub_id(source, revision):
+        if revision:
+            raise SurgLaViError(f"--revision is for a dataset on the Hub, and {source} is a path.")
         return Release(Path(source), read_manifest(Path(source)))
     repo = Path(source).as_posix()
-    try:
+    with reading_hub(repo):
         path = Path(huggingface_hub.hf_hub_download(repo, MANIFEST, repo_type="dataset", revision=revision)).parent
-        manifest = read_manifest(path)
-        chosen = (entry for name, entry in manifest.configs.items() if name in (configs or ()))
-        names = manifest.files if configs is None else [n for e in chosen for s in e.splits.values() for n in s.files]
-        # The snapshot's folder is named after its commit, so all files come from the same one.
-        patterns = [re.sub(r"[*?\[]", r"[\g<0>]", name) for name in (CARD, *names)]
-        huggingface_hub.snapshot_download(repo, repo_type="dataset", revision=path.name, allow_patterns=patterns)
-    except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError) as error:
+    release = Release(path, read_manifest(path), repo)
+    release.download([CARD, *release.manifest.files] if configs is None else release.file_names(configs))
+    return release
+
+
+@contextmanager
+def reading_hub(repo: str) -> Iterator[None]:
+    """Put the client's errors in words. Xet's are RuntimeErrors."""
+    try:
+        yield
+    except errors.RevisionNotFoundError as error:
+        raise SurgLaViError(f"{repo} has no such tag or commit on the Hub.") from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise SurgLaViError(f"{repo} on the Hub is not a whole release: it lacks {MANIFEST} or its files.") from error
+    except (OSError, ValueError, RuntimeError) as error:
+        refused = isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404)
+        advice = "For a private one, log in with `hf auth login`." if refused else "Run the same again to go on."
         raise SurgLaViError(
             f"{repo} is not a folder here, and no release of that name could be read from the Hub "
-            f"({type(error).__name__}). For a private one, log in with `hf auth login`."
+            f"({type(error).__name__}). {advice}"
         ) from error
-    return Release(path, manifest)

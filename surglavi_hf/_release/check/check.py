@@ -8,7 +8,6 @@ from typing import Any
 
 import huggingface_hub
 
-from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.check.balance import find_imbalance, find_repeats
 from surglavi_hf._release.check.chat_subject import read_records
 from surglavi_hf._release.check.findings import Finding
@@ -17,7 +16,7 @@ from surglavi_hf._release.check.release_subject import read_release
 from surglavi_hf._release.check.subject import Subject
 from surglavi_hf._release.check.trainer import TrainerReport
 from surglavi_hf._release.manifest import MANIFEST
-from surglavi_hf._release.reader import Release, is_hub_id, open_release
+from surglavi_hf._release.reader import Release, is_hub_id, open_release, reading_hub
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
 
@@ -28,7 +27,9 @@ Source = Release | list[ChatRecord]
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckReport:
+    """What a check found. `ok` says whether it passed."""
+
     source: str
     rows: dict[str, int]
     """By split."""
@@ -49,29 +50,24 @@ class Report:
 
 
 def open_source(source: Path, revision: str | None = None) -> Source:
-    if is_hub_id(source):
+    if is_hub_id(source, revision):
         repo = source.as_posix()
-        try:
+        with reading_hub(repo):
             if MANIFEST not in huggingface_hub.list_repo_files(repo, repo_type="dataset", revision=revision):
                 files = huggingface_hub.snapshot_download(
                     repo, repo_type="dataset", revision=revision, allow_patterns=_CHAT_FILES
                 )
                 return read_chat_folder(Path(files))
-        except (OSError, ValueError):
-            pass  # `open_release` meets the same, and puts it in words
-        return open_release(source, revision)
-    if revision:
-        raise SurgLaViError(f"--revision is for a dataset on the Hub, and {source} is a path.")
-    if (source / MANIFEST).exists() or not source.exists():
-        return open_release(source)
-    return read_chat_folder(source)
+    elif source.exists() and not (source / MANIFEST).exists() and not revision:
+        return read_chat_folder(source)
+    return open_release(source, revision)
 
 
 def read_subject(name: str, source: Source, reporter: Reporter) -> Subject:
     return read_release(name, source, reporter) if isinstance(source, Release) else read_records(name, source, reporter)
 
 
-def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerReport | None = None) -> Report:
+def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerReport | None = None) -> CheckReport:
     findings = [*subject.faults, *find_leaks(subject), *find_repeats(subject), *find_imbalance(subject)]
     for other in others:
         findings += find_contamination(subject, other)
@@ -81,4 +77,4 @@ def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerRepo
     findings += [Finding("trainer", f"{message}.", tuple(rows)) for message, rows in by_message.items()]
     findings = sorted(dict.fromkeys(findings), key=lambda finding: not finding.is_fault)
     rows = dict(Counter(item.split for item in subject.items))
-    return Report(subject.name, rows, len(subject.by_video()), findings, trainer)
+    return CheckReport(subject.name, rows, len(subject.by_video()), findings, trainer)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a check found. `check` names its kind, and `rows` the rows that it concerns."""
+
     check: str
     message: str
     rows: tuple[str, ...] = ()

@@ -42,6 +42,7 @@ def check_trainer(
     source: Release | list[ChatRecord],
     model: str,
     *,
+    config: str | None = None,
     max_length: int | None = None,
     max_pixels: int | None = None,
     limit: int | None = None,
@@ -49,7 +50,7 @@ def check_trainer(
     """Only the model's processor is loaded, never its weights. With `limit`, rows are taken at even steps."""
     if any(value is not None and value < 1 for value in (max_length, max_pixels, limit)):
         raise SurgLaViError("The limits on length, pixels and rows must be 1 or more.")
-    total, rows = rows_of_release(source) if isinstance(source, Release) else rows_of_records(source)
+    total, rows = rows_of_release(source, config) if isinstance(source, Release) else rows_of_records(source)
     require_extra("train", "Checking with a trainer", "torch", "torchvision", "transformers", "trl")
     from surglavi_hf._release.check.trainer_trl import TRAINER, Collator
 

@@ -23,10 +23,11 @@ class TrainerRow:
     load: Callable[[], Row]
 
 
-def rows_of_release(release: Release) -> tuple[int, Iterator[TrainerRow]]:
+def rows_of_release(release: Release, config: str | None) -> tuple[int, Iterator[TrainerRow]]:
     if release.manifest.kind != "windows":
         raise SurgLaViError("A hierarchy release has no chat records. Export it with --format trl, and check that.")
-    config = release.default_config
+    config = config or release.default_config
+    release.splits(config)
     rows = (row for split in release.splits(config) for row in release.rows(config, split))
     return sum(part.rows for part in release.manifest.configs[config].splits.values()), (
         TrainerRow(row["id"], len(row["images"]), row["completion"][0]["content"][0]["text"], partial(_decoded, row))

@@ -14,7 +14,7 @@ from surglavi_hf._release.export.folder import check_export_destination, replaci
 from surglavi_hf._release.export.frames import FrameFiles, FrameShards
 from surglavi_hf._release.export.lengths import length_limit, most_tokens
 from surglavi_hf._release.export.records import SHAPES, Record
-from surglavi_hf._release.export.samples import Samples
+from surglavi_hf._release.export.samples import Sample, Samples
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.splits import TRAIN
 from surglavi_hf._reporter import Reporter
@@ -24,13 +24,16 @@ _MOST_FAILURES_NAMED = 5
 
 @dataclass(frozen=True)
 class ExportResult:
+    """What `Release.export` wrote."""
+
+    path: Path
     rows: dict[str, int]
     """By split."""
     frames: int
     length: int
     """No record has more tokens for Qwen2.5-VL."""
     failures: list[str]
-    """A message for each video of which rows are missing. The reporter has been told."""
+    """A message for each video of which rows are missing."""
 
 
 def export_release(
@@ -40,15 +43,16 @@ def export_release(
     reporter: Reporter,
     *,
     videos: Path | None = None,
-    level: str | None = None,
+    config: str | None = None,
     prefix: str = "",
     packed: bool = False,
 ) -> ExportResult:
     """`prefix` goes before each frame's path. `packed` puts the frames in tar shards."""
     if format not in SHAPES:
         raise SurgLaViError(f"There is no format {format!r}. Choose from {', '.join(SHAPES)}.")
-    samples = Samples(release, level, videos)
+    samples = Samples(release, config, videos)
     check_export_destination(out, release.path, *filter(None, [videos]))
+    release.download(samples.files)
     prefix = prefix and prefix.rstrip("/\\") + "/"
     rows, longest = dict.fromkeys(samples.splits, 0), 0
     about = {"format": format, "config": samples.config, "digest": release.manifest.configs[samples.config].digest}
@@ -60,7 +64,7 @@ def export_release(
 
         def records(split: str) -> Iterator[Record]:
             nonlocal longest
-            for sample in samples.read(split):
+            for sample in map(Sample.as_plain_text, samples.read(split)):
                 longest = max(longest, most_tokens(sample))
                 paths = [prefix + frames.add(frame) for frame in sample.frames]
                 yield SHAPES[format](sample, paths) | {"metadata": sample.metadata}
@@ -83,7 +87,7 @@ def export_release(
         )
     if TRAIN not in files:
         reporter.warn("The export has no training records.")
-    return ExportResult({split: rows[split] for split in files}, len(frames), length_limit(longest), failures)
+    return ExportResult(out, {split: rows[split] for split in files}, len(frames), length_limit(longest), failures)
 
 
 def write_side_files(

@@ -1,7 +1,7 @@
 """A release's rows as questions, answers and frames, whatever its kind."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -29,28 +29,39 @@ class Sample:
     frames: list[bytes]
     metadata: Row
 
+    def as_plain_text(self) -> "Sample":
+        """With nothing in its text that a trainer would take for a mark."""
+        system, question, answer = map(as_plain_text, (self.system, self.question, self.answer))
+        return replace(self, system=system, question=question, answer=answer)
+
 
 class Samples:
-    def __init__(self, release: Release, level: str | None, videos: Path | None) -> None:
+    def __init__(self, release: Release, config: str | None, videos: Path | None, text_alone: bool = False) -> None:
+        """With `text_alone`, rows whose frames are not at hand come without any."""
         manifest = release.manifest
-        if manifest.kind == "windows" and level:
+        if manifest.kind == "windows" and config in ("fine", "mid", "coarse", "mixed"):
             raise SurgLaViError(f"{release.path} is a release of windows, which have no levels. Leave out --level.")
-        self._release, self.config = release, level or release.default_config
+        self._release, self.config = release, config or release.default_config
         self.splits = release.splits(self.config)
+        if self.config not in ("windows", "fine", "mid", "coarse", "mixed"):
+            raise SurgLaViError(f"The config {self.config} holds no rows to train on.")
         self.total = sum(part.rows for part in manifest.configs[self.config].splits.values())
+        self.files = release.file_names([self.config, FRAMES.name])
         self.failures: dict[str, str] = {}
         """By video: why some or all of its rows are missing."""
-        self._finder = None
+        self._finder, self._no_frames = None, False
         if manifest.kind == "hierarchy" and FRAMES.name not in manifest.configs:
-            if videos is None:
+            if videos is None and not text_alone:
                 raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
-            self._finder = VideoFinder(videos)
+            self._finder, self._no_frames = videos and VideoFinder(videos), videos is None
 
     def read(self, split: str) -> Iterator[Sample]:
         if self._release.manifest.kind == "windows":
             return self._windows(split)
         clips = [row for row in self._release.rows(self.config, split) if (row["caption"] or "").strip()]
         pairs = self._decoded(clips, self._finder) if self._finder else self._stored(clips, split)
+        if self._no_frames:
+            pairs = ((row, []) for row in clips)
         return (
             _sample(row, _DEFAULTS.system_prompt, _DEFAULTS.user_prompt, row["caption"], frames)
             for row, frames in pairs
@@ -97,4 +108,4 @@ def _jpegs(row: Row) -> list[bytes]:
 
 def _sample(row: Row, system: str, question: str, answer: str, frames: list[bytes]) -> Sample:
     metadata = {name: row[name] for name in _METADATA}
-    return Sample(as_plain_text(system), as_plain_text(question), as_plain_text(answer), frames, metadata)
+    return Sample(system, question, answer, frames, metadata)

@@ -19,6 +19,7 @@ from surglavi_hf._surgclip.clips import Clip, ClipSource
 from surglavi_hf._surgclip.folders import RUN_MARKER, TRAINED_MODEL, locked, read_marker, save_whole, write_marker
 from surglavi_hf._surgclip.loading import from_image_and_text_models, load_model, quiet_transformers
 from surglavi_hf._surgclip.training.data import Schedule
+from surglavi_hf._surgclip.training.processes import is_main_process, process_count
 from surglavi_hf._surgclip.training.settings import TrainOptions, TrainSettings
 from surglavi_hf._surgclip.training.trainer import ContrastiveTrainer, OneDeviceArguments
 
@@ -35,17 +36,8 @@ class Outcome:
     """Why clips of videos that are there were left out."""
 
 
-def process_count() -> int:
-    """As `accelerate launch` and `torchrun` announce it."""
-    return int(os.environ.get("WORLD_SIZE", 1))
-
-
-def is_main_process() -> bool:
-    return int(os.environ.get("RANK", 0)) == 0
-
-
 def train(
-    release: str, videos: Path, out: Path, settings: TrainSettings, options: TrainOptions, reporter: Reporter
+    release: Path, videos: Path, out: Path, settings: TrainSettings, options: TrainOptions, reporter: Reporter
 ) -> Outcome:
     if settings.batch_size % process_count():
         raise SurgLaViError(f"A batch of {settings.batch_size} cannot be shared by {process_count()} processes.")

@@ -1,0 +1,73 @@
+"""Pushing a release, and fetching its videos."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.export.export import write_side_files
+from surglavi_hf._release.hub.push import Destination, check_publishable, push
+from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.downloads import fetch_videos
+
+
+@dataclass(frozen=True)
+class PushResult:
+    """What `Release.push` did, or would do in a dry run. Files are named by their path in the repository."""
+
+    added: list[str]
+    replaced: list[str]
+    deleted: list[str]
+    bytes_sent: int
+    left_at_home: list[str]
+    """The configs that hold the talk that the filters removed, and that `include` did not name."""
+
+
+@dataclass(frozen=True)
+class FetchResult:
+    """What a folder holds after `Release.fetch`."""
+
+    path: Path
+    videos: int
+    videos_needed: int
+    rows: int
+    """Those whose video is there."""
+    rows_needed: int
+    failures: list[str]
+    """A message for each video that could not be downloaded."""
+
+
+def push_release(
+    release: StoredRelease,
+    to: Destination,
+    formats: Collection[str],
+    videos: Path | None,
+    dry_run: bool,
+    reporter: Reporter,
+) -> PushResult:
+    check_publishable(release, to)
+    # Exports are as large as the release, which the system's temporary folder may not be.
+    with TemporaryDirectory(prefix=".exports-", dir=release.path.resolve().parent if formats else None) as scratch:
+        paths = []
+        for name in set(formats):
+            paths += write_side_files(release, name, Path(scratch), reporter, videos=videos)
+        side_files = {path.relative_to(scratch).as_posix(): path for path in sorted(paths)}
+        plan = push(release, to, side_files, dry_run, reporter)
+    size = sum(payload.size for payload in (plan.new | plan.changed).values())
+    home = [name for name, config in release.manifest.configs.items() if config.on_request and name not in to.include]
+    return PushResult(list(plan.new), list(plan.changed), list(plan.stale), size, home)
+
+
+def fetch_release(
+    release: StoredRelease, out: Path, split: str | None, reporter: Reporter, **options: Any
+) -> FetchResult:
+    entries = release.manifest.videos
+    videos = [(v.id, v.youtube_id, v.rows) for v in entries if v.rows and v.youtube_id and split in (None, v.split)]
+    if not videos:
+        raise SurgLaViError(f"No video of {f'the split {split}' if split else 'this release'} has a YouTube id.")
+    found = fetch_videos(videos, out, reporter, **options)
+    rows = sum(found.rows[youtube_id] for youtube_id in found.present)
+    return FetchResult(out, len(found.present), len(found.rows), rows, sum(found.rows.values()), found.failures)

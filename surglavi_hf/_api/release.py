@@ -1,0 +1,232 @@
+"""A release, in a folder or on the Hub, and all that can be done with it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from datasets import DatasetDict
+from pydantic import Field
+
+from surglavi_hf._api.arguments import Count, StrPath, Workers, as_path, checked
+from surglavi_hf._api.check import check
+from surglavi_hf._api.hub import FetchResult, PushResult, fetch_release, push_release
+from surglavi_hf._api.notebook import release_html
+from surglavi_hf._api.review import ReviewServer
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.check.check import CheckReport
+from surglavi_hf._release.export.export import ExportResult, export_release
+from surglavi_hf._release.export.folder import check_export_destination
+from surglavi_hf._release.export.formats import ExportFormat
+from surglavi_hf._release.hub.push import Destination
+from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.reader import open_release
+from surglavi_hf._reporter import Reporter
+
+
+@dataclass(frozen=True, repr=False)
+class Release:
+    """A built dataset. Make one with `Release.open`.
+
+    A folder is read anew by each call, so the object stays right after a rebuild. A release on the Hub stays at the
+    commit that was opened, and its files are downloaded when a call needs them.
+    """
+
+    source: str
+    """The folder's absolute path, or the Hub id."""
+    commit: str | None = None
+    """Of a release on the Hub."""
+    _videos: Path | None = None
+    _progress: bool = True
+
+    @classmethod
+    @checked
+    def open(
+        cls, source: StrPath, *, revision: str | None = None, videos: StrPath | None = None, progress: bool = True
+    ) -> "Release":
+        """Open a release.
+
+        Args:
+            source: A release folder, or its id on the Hub.
+            revision: The tag or commit of a release on the Hub.
+            videos: The folder of its videos, for the frames in a notebook and for each call that takes `videos`.
+            progress: Draw progress bars.
+        """
+        stored = open_release(as_path(source), revision, configs=())
+        folder = as_path(videos).absolute() if videos else None
+        return cls(stored.repo_id or str(stored.path.absolute()), stored.commit, folder, progress)
+
+    @property
+    def configs(self) -> list[str]:
+        """The default comes first."""
+        return list(self.rows)
+
+    @property
+    def rows(self) -> dict[str, dict[str, int]]:
+        """How many there are, by config and split."""
+        configs = self._stored().manifest.configs
+        return {name: {split: part.rows for split, part in entry.splits.items()} for name, entry in configs.items()}
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows the build left out, by reason."""
+        return self._stored().manifest.dropped
+
+    @checked
+    def dataset(self, config: str | None = None, *, cache_dir: StrPath | None = None) -> DatasetDict:
+        """The rows of a config by split, as `load_dataset` gives them. By default those of the first config."""
+        stored = self._stored()
+        return stored.load(config or stored.default_config, as_path(cache_dir))
+
+    def check(
+        self,
+        *,
+        against: "Release | StrPath | Sequence[Release | StrPath]" = (),
+        videos: StrPath | None = None,
+        work: StrPath | None = None,
+        workers: Workers | None = None,
+        trainer: Literal["trl"] | None = None,
+        model: StrPath | None = None,
+        config: str | None = None,
+        max_length: Count | None = None,
+        max_pixels: Count | None = None,
+        limit: Count | None = None,
+    ) -> CheckReport:
+        """Look for leaks between splits and for unsound rows. The arguments are those of `surglavi_hf.check`."""
+        others = against if isinstance(against, Sequence) and not isinstance(against, str) else [against]
+        return check(
+            self.source,
+            revision=self.commit,
+            against=[other._stored(None).path if isinstance(other, Release) else other for other in others],
+            videos=videos or self._videos,
+            work=work,
+            workers=workers,
+            trainer=trainer,
+            model=model,
+            config=config,
+            max_length=max_length,
+            max_pixels=max_pixels,
+            limit=limit,
+            progress=self._progress,
+        )
+
+    @checked
+    def export(
+        self,
+        format: ExportFormat,
+        out: StrPath,
+        *,
+        videos: StrPath | None = None,
+        config: str | None = None,
+        prefix: str = "",
+    ) -> ExportResult:
+        """Write the files that a trainer reads. What you added to an earlier export in `out`, or changed, is kept.
+
+        Args:
+            format: The trainer. llamafactory serves ms-swift too.
+            out: The folder to write.
+            videos: The folder of the videos, for rows that hold no frames.
+            config: The rows to export, such as mid or qa. By default the first config.
+            prefix: Put this before each frame's path, such as the place of the export on the training machine.
+        """
+        check_export_destination(as_path(out))
+        folder = as_path(videos) or self._videos
+        return export_release(
+            self._stored(), format, as_path(out), self._reporter(), videos=folder, config=config, prefix=prefix
+        )
+
+    @checked
+    def push(
+        self,
+        repo_id: str,
+        *,
+        tag: str | None = None,
+        public: bool = False,
+        unscreened: bool = False,
+        gated: bool = False,
+        dry_run: bool = False,
+        include: Sequence[str] = (),
+        export: Sequence[ExportFormat] = (),
+        videos: StrPath | None = None,
+    ) -> PushResult:
+        """Publish on the Hugging Face Hub, with the token of `hf auth login` or HF_TOKEN.
+
+        Args:
+            repo_id: The dataset repository, as owner/name. A new one is private.
+            tag: A version to tag, such as v1.0.0. A tag is never moved.
+            public: Create a public repository, or push to one that is public.
+            unscreened: Go public although the privacy screen has not passed the release.
+            gated: Make readers ask for access, which you approve on the Hub.
+            dry_run: Change nothing, and return what would change.
+            include: Configs that stay at home by default, to send too: sentences or unfiltered.
+            export: Trainers' formats in which to add the rows, as side files.
+            videos: The folder of the videos, for exporting rows that hold no frames.
+        """
+        to = Destination(repo_id, tag, public, unscreened, gated, tuple(include), bool(export))
+        return push_release(
+            self._local("pushed"), to, export, as_path(videos) or self._videos, dry_run, self._reporter()
+        )
+
+    @checked
+    def fetch(
+        self,
+        out: StrPath,
+        *,
+        split: Literal["train", "validation", "test"] | None = None,
+        max_height: Count = 720,
+        cookies: StrPath | None = None,
+        cookies_from_browser: str | None = None,
+        url: str = "https://www.youtube.com/watch?v={id}",
+    ) -> FetchResult:
+        """Download the YouTube videos that the rows point to. Call it again to resume.
+
+        Args:
+            out: The folder for the videos.
+            split: Only the videos of this split.
+            max_height: Prefer the largest picture up to this height.
+            cookies: A cookies.txt file, for videos that need a login.
+            cookies_from_browser: Take the cookies from this browser, such as firefox.
+            url: Where to find each video, with {id} for its YouTube id. For a lab's own mirror.
+        """
+        options = {"url": url, "max_height": max_height, "cookies_from_browser": cookies_from_browser}
+        return fetch_release(self._stored(), as_path(out), split, self._reporter(), cookies=as_path(cookies), **options)
+
+    @checked
+    def review(
+        self,
+        *,
+        port: Annotated[int, Field(ge=0, le=65535)] | None = None,
+        videos: StrPath | None = None,
+        work: StrPath | None = None,
+        browser: bool = False,
+    ) -> ReviewServer:
+        """Serve the review page on this machine, and return at once. The next build applies the decisions.
+
+        Args:
+            port: The port on 127.0.0.1. By default 8765, or a free one if that is taken.
+            videos: The folder of videos, if they are not where the build found them.
+            work: The build's work folder, which records where the videos are. By default RELEASE.work.
+            browser: Open the page, if there is a desktop.
+        """
+        return ReviewServer(self._local("reviewed").path, port, as_path(videos) or self._videos, as_path(work), browser)
+
+    def __repr__(self) -> str:
+        commit = f", commit={self.commit[:7]!r}" if self.commit else ""
+        try:
+            return f"Release({self.source!r}{commit}, rows={self.rows})"
+        except SurgLaViError:  # it has been moved or deleted
+            return f"Release({self.source!r}{commit})"
+
+    def _repr_html_(self) -> str:
+        return release_html(self.source if self.commit else Path(self.source).name, self._stored(), self._videos)
+
+    def _stored(self, configs: Collection[str] | None = ()) -> StoredRelease:
+        return open_release(self.source, self.commit, configs)
+
+    def _local(self, done: str) -> StoredRelease:
+        if self.commit:
+            raise SurgLaViError(f"{self.source} is on the Hub. Only the folder that a build wrote can be {done}.")
+        return self._stored()
+
+    def _reporter(self) -> Reporter:
+        return Reporter(progress=self._progress)

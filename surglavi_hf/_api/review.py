@@ -1,0 +1,57 @@
+"""Serving the review page beside whatever else the program does."""
+
+import os
+import sys
+import webbrowser
+from pathlib import Path
+from threading import Thread
+from typing import Self
+
+from surglavi_hf._reporter import Reporter
+
+
+class ReviewServer:
+    """The running review page, as `Release.review` returns it. At the end of a `with` block it stops."""
+
+    url: str
+    folder: Path
+    """Where the decisions are saved, each at the moment that it is made."""
+
+    def __init__(self, release: Path, port: int | None, videos: Path | None, work: Path | None, browser: bool) -> None:
+        from surglavi_hf._review.app import Site
+        from surglavi_hf._review.server import HOST, open_server
+
+        site, reporter = Site(release, videos, work), Reporter()
+        with site.desk() as desk:
+            rows, total, found = len(desk.catalogue), len(desk.catalogue.entries), site.footage.count_found()
+            reporter.note(f"Rows: {rows:,}. Videos found on this computer: {found:,} of {total:,}.")
+            if found < total and not videos:
+                reporter.note("To play the others, give their folder with --videos.")
+            if desk.lost:
+                reporter.warn(f"Decisions whose row is not in this release: {len(desk.lost):,}. The page lists them.")
+        self._server = open_server(site, port)
+        self.url, self.folder = f"http://{HOST}:{self._server.port}/", desk.folder
+        self._thread = Thread(target=self._server.serve_forever, name="surglavi-review", daemon=True)
+        self._thread.start()
+        # Without a desktop, `webbrowser` would start a text browser in this terminal.
+        if browser and (sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            webbrowser.open(self.url)
+
+    def wait(self) -> None:
+        """Block until it is stopped, or until Ctrl+C."""
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # on Windows, Ctrl+C does not end a wait that has no timeout
+
+    def stop(self) -> None:
+        """Stop serving, and free the port."""
+        self._server.shutdown()
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        return f"ReviewServer({self.url!r})"
