@@ -1,30 +1,35 @@
-"""What the Builders share. Their rows go to `as_dataset` and to a release folder from one source."""
+"""What the Builders share. Their rows go to `as_dataset` and to a release folder from one run of the flow."""
 
-import os
-from collections.abc import Iterator
+import hashlib
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, TypeVar
 
 import datasets
 
+from surglavi_hf._build.drafting import lay_out
+from surglavi_hf._build.flow import Recipe, run_flow
+from surglavi_hf._build.places import last_release, note_release
+from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import local_path, value_digest
+from surglavi_hf._files import local_path
 from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
 from surglavi_hf._release.folder import check_destination
+from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._release.review_folder import Review, read_review, review_folder_of, save_flags
-from surglavi_hf._release.schema import Config
+from surglavi_hf._release.review_folder import Review, read_review, review_folder_of, review_signature, save_flags
 from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._release.write import require_rows, write_release
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._version import VERSION
+from surglavi_hf._settings import RunOptions
+from surglavi_hf.loading_scripts._arguments import BuilderArguments, StrPath
 
-StrPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,25 +45,27 @@ class BuildResult:
     """A message for each video that is missing from the release."""
 
 
-class ReleaseBuilder(datasets.GeneratorBasedBuilder):
-    _KIND: ClassVar[str]
+def builder_configs(layout: Layout) -> list[datasets.BuilderConfig]:
+    return [datasets.BuilderConfig(config.name, description=config.summary) for config in layout.configs]
 
+
+class ReleaseBuilder(datasets.GeneratorBasedBuilder):
     def __init__(
-        self, config_name: str | None, configs: list[Config], source: Path, work: WorkFolder, inputs: object
+        self, arguments: BuilderArguments, layout: Layout, source: Path, options: RunOptions | None = None
     ) -> None:
-        """`inputs` is all that the rows depend on. It keys the Arrow cache, which would otherwise serve old rows."""
-        names = [config.name for config in configs]
-        if config_name not in (None, *names):
-            raise SurgLaViError(f"There is no config {config_name!r}. Choose from {', '.join(names)}.")
-        self._config = configs[names.index(config_name or names[0])]
-        self._source, self._work, self._reporter = source, work, Reporter()
-        self._review_folder: Path | None = None
-        super().__init__(
-            cache_dir=str(work.root / "builder"),
-            dataset_name=self._KIND,
-            config_name=self._config.name,
-            hash=value_digest(VERSION, inputs)[:16],
-        )
+        names = [config.name for config in layout.configs]
+        if arguments.config_name not in (None, *names):
+            raise SurgLaViError(f"There is no config {arguments.config_name!r}. Choose from {', '.join(names)}.")
+        self._config = layout.config(arguments.config_name or names[0])
+        self._kind, self._source, self._options = layout.kind, source, options or RunOptions()
+        self._work = WorkFolder.open(local_path(arguments.work or "surglavi.work"))
+        self._arrow_folder = local_path(arguments.cache_dir or self._work.root / "builder")
+        self._reporter = Reporter(arguments.progress)
+        self._out: Path | None = None
+        self._made: tuple[Draft, object] | None = None
+        """The latest draft, and the state of the review that it holds."""
+        self._prepared: Draft | None = None
+        self._keep_arrow_under("unprepared")
 
     def write_release(self, out: StrPath, *, templates: StrPath | None = None) -> BuildResult:
         """Write all configs, the manifest and the card to the folder `out`, in place of any release there.
@@ -66,40 +73,91 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         `templates` is a folder of Jinja files that replace the card's own. Decisions made in `surglavi-hf review`
         on `out` are applied.
         """
-        out, templates = local_path(out), local_path(templates) if templates else None
-        if templates:
-            check_templates(templates, self._KIND)
+        out, folder = local_path(out), local_path(templates) if templates else None
+        if folder:
+            check_templates(folder, self._kind)
         if previous := check_destination(out, self._source, self._work.root):
-            self._follow(previous)
-        self._review_folder = review_folder_of(out)
-        self.__dict__.pop("_draft", None)  # the reviewer may have decided more since it was made
-        manifest = write_release(self._draft, out, self._reporter, templates)
-        save_flags(self._review_folder, self._draft.flags)
+            self._keep_split_of(previous)
+
+        def write(draft: Draft) -> tuple[Draft, Manifest]:
+            return draft, write_release(draft, out, self._reporter, folder)
+
+        self._out, self._made = out, None
+        draft, manifest = self._build(write)
+        save_flags(review_folder_of(out), draft.flags)
+        note_release(self._work, self._kind, self._source, out)
+        self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
-        return BuildResult(out, rows, manifest.dropped, [failure.message for failure in self._draft.failures])
+        return BuildResult(out, rows, manifest.dropped, [failure.message for failure in draft.failures])
 
-    def _review(self) -> Review:
-        return read_review(self._review_folder) if self._review_folder else Review()
+    def download_and_prepare(self, *arguments: Any, **options: Any) -> None:
+        """Make the rows of `config_name` ready for `as_dataset`, with the review of the release last written."""
+        draft = self._draft()
+        if draft is not self._prepared:
+            self._keep_arrow_under(_rows_digest(draft, self._config.name))
+        super().download_and_prepare(*arguments, **options)
+        self._prepared = draft
 
-    def _make_draft(self) -> Draft:
+    def as_dataset(self, *arguments: Any, **options: Any) -> Any:
+        """Exactly the rows that the release has in `config_name`. They are prepared first, if need be."""
+        if self._draft() is not self._prepared:
+            self.download_and_prepare()
+        return super().as_dataset(*arguments, **options)
+
+    def _recipe(self, review: Review, batch: Batch) -> Recipe:
         raise NotImplementedError
 
-    def _follow(self, previous: Manifest) -> None:
-        """Take over from the release that is about to be replaced."""
+    def _keep_split_of(self, previous: Manifest) -> None:
+        """Called with the release that is about to be replaced."""
 
-    @cached_property
+    def _build(self, write: Callable[[Draft], T]) -> T:
+        review = self._review()
+        with Batch(self._work, self._options, self._reporter) as batch:
+            recipe = self._recipe(review, batch)
+            return run_flow(
+                recipe, review, batch, lambda corpus: write(lay_out(corpus, recipe, review, self._reporter))
+            )
+
     def _draft(self) -> Draft:
-        return self._make_draft()
+        state = self._review_state()
+        if self._made is None or self._made[1] != state:
+            self._made = self._build(lambda draft: draft), state
+            for failure in self._made[0].failures:
+                self._reporter.warn(failure.message)
+        require_rows(self._made[0])
+        return self._made[0]
+
+    def _review_folder(self) -> Path | None:
+        out = self._out or last_release(self._work, self._kind, self._source)
+        return review_folder_of(out) if out else None
+
+    def _review(self) -> Review:
+        return read_review(folder) if (folder := self._review_folder()) else Review()
+
+    def _review_state(self) -> object:
+        return review_signature(folder) if (folder := self._review_folder()) else []
+
+    def _keep_arrow_under(self, digest: str) -> None:
+        """`datasets` fixes its folder when a builder is initialised. Named after the rows, it never holds old ones."""
+        super().__init__(str(self._arrow_folder), self._kind, self._config.name, hash=digest)
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(description=self._config.summary, features=self._config.features)
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        require_rows(self._draft)
-        for failure in self._draft.failures:
-            self._reporter.warn(failure.message)
-        filled = [split for split in SPLITS if list(islice(self._draft.rows(self._config.name, split), 1))]
+        draft = self._draft()
+        filled = [split for split in SPLITS if list(islice(draft.rows(self._config.name, split), 1))]
+        if not filled:
+            raise SurgLaViError(f"These settings give no rows in the config {self._config.name!r}.")
         return [datasets.SplitGenerator(name=split, gen_kwargs={"split": split}) for split in filled]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, Row]]:
-        yield from enumerate(self._draft.rows(self._config.name, split))
+        yield from enumerate(self._draft().rows(self._config.name, split))
+
+
+def _rows_digest(draft: Draft, config: str) -> str:
+    digest = hashlib.sha256()
+    for split in SPLITS:
+        for row in draft.rows(config, split):
+            digest.update(json.dumps([split, row], default=lambda media: hashlib.sha256(media).hexdigest()).encode())
+    return digest.hexdigest()[:16]

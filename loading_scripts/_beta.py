@@ -1,15 +1,30 @@
-from typing import Any
+from pydantic import Field
 
-from surglavi_hf._build.beta import BetaFiles, draft_beta
-from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._build.arguments import Hooks
+from surglavi_hf._build.beta import BetaFiles, beta_recipe
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import file_signature, local_path
-from surglavi_hf._release.draft import Draft
-from surglavi_hf._release.schema import hierarchy_configs
-from surglavi_hf._settings import BetaSettings, parse_settings
+from surglavi_hf._files import local_path
+from surglavi_hf._release.layout import HIERARCHY
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._settings import BetaSettings
 from surglavi_hf._sources.beta import download_database
-from surglavi_hf._sources.folder import list_files
-from surglavi_hf.loading_scripts._base import ReleaseBuilder, StrPath
+from surglavi_hf.loading_scripts._arguments import BuilderArguments, StrPath, takes
+from surglavi_hf.loading_scripts._base import ReleaseBuilder, builder_configs
+
+
+class _Arguments(BetaSettings, Hooks, BuilderArguments):
+    database: StrPath | None = Field(default=None, kw_only=False)
+    """The SQLite file. By default the official one is downloaded from the Hub."""
+    videos: StrPath | None = None
+    """A folder of the videos, to report how many are there and to give hooks their frames."""
+    only_available: bool = False
+    """Take only the videos found there."""
+    transcripts: StrPath | None = None
+    """The folder of the authors' JSON transcripts, to add a sentences config."""
+    exclude: StrPath | None = None
+    """A file of YouTube ids or URLs to leave out."""
 
 
 class SurgLaViBetaBuilder(ReleaseBuilder):
@@ -17,35 +32,22 @@ class SurgLaViBetaBuilder(ReleaseBuilder):
 
         SurgLaViBetaBuilder("surglavi_beta.db").write_release("surglavi_beta")
 
-    With no `database`, the official one is downloaded from the Hub. `config_name` and `work` are as for
-    `WindowsBuilder`. The other arguments are the flags of `surglavi-hf build beta`, with underscores.
+    Besides the hooks, the arguments are the flags of `surglavi-hf build beta`, with underscores.
     """
 
-    _KIND = "hierarchy"
+    BUILDER_CONFIGS = builder_configs(HIERARCHY)
+    DEFAULT_CONFIG_NAME = BUILDER_CONFIGS[0].name
 
-    def __init__(
-        self,
-        database: StrPath | None = None,
-        *,
-        config_name: str | None = None,
-        work: StrPath | None = None,
-        videos: StrPath | None = None,
-        only_available: bool = False,
-        transcripts: StrPath | None = None,
-        exclude: StrPath | None = None,
-        **settings: Any,
-    ) -> None:
-        self._settings = parse_settings(BetaSettings, settings)
-        if only_available and not videos:
+    @takes(_Arguments)
+    def __init__(self, arguments: _Arguments) -> None:
+        if arguments.only_available and not arguments.videos:
             raise SurgLaViError("--only-available needs --videos, the folder to look in.")
-        videos, transcripts, exclude = (local_path(path) if path else None for path in (videos, transcripts, exclude))
-        database = local_path(database) if database else download_database()
-        self._files = BetaFiles(database, videos, only_available, transcripts, exclude)
-        read = [database, *filter(None, [exclude])]
-        read += [path for folder in filter(None, [videos, transcripts]) for path in list_files(folder)]
-        inputs = self._settings.model_dump_json(), repr(self._files), [file_signature(p) for p in read if p.exists()]
-        folder = WorkFolder.open(local_path(work or "surglavi.work"))
-        super().__init__(config_name, hierarchy_configs(), database, folder, inputs)
+        self._settings, self._hooks = arguments.part(BetaSettings), arguments.part(Hooks)
+        given = arguments.videos, arguments.transcripts, arguments.exclude
+        videos, transcripts, exclude = (local_path(path) if path else None for path in given)
+        database = local_path(arguments.database) if arguments.database else download_database()
+        self._files = BetaFiles(database, videos, arguments.only_available, transcripts, exclude)
+        super().__init__(arguments, HIERARCHY, database)
 
-    def _make_draft(self) -> Draft:
-        return draft_beta(self._files, self._settings, self._review(), self._reporter)
+    def _recipe(self, review: Review, batch: Batch) -> Recipe:
+        return beta_recipe(self._files, self._settings, self._hooks, batch)

@@ -1,14 +1,22 @@
-from pathlib import Path
-from typing import Any
-
-from surglavi_hf._build.curators import real_sentences
+from surglavi_hf._build.arguments import HierarchyHooks
 from surglavi_hf._build.estimate import Estimate, estimate
-from surglavi_hf._build.hierarchy import HierarchyBuild
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._build.hierarchy import hierarchy_recipe
+from surglavi_hf._build.segmenting import mark_all_invented, real_sentences
+from surglavi_hf._build.videos import VideoSteps
+from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.layout import HIERARCHY
+from surglavi_hf._release.review_folder import Review
 from surglavi_hf._settings import HierarchySettings, ServerOptions
 from surglavi_hf._stages.captions.asking import load_prompts
-from surglavi_hf.loading_scripts._base import StrPath
-from surglavi_hf.loading_scripts._videos import VideoBuilder
+from surglavi_hf.loading_scripts._arguments import takes
+from surglavi_hf.loading_scripts._base import builder_configs
+from surglavi_hf.loading_scripts._videos import VideoArguments, VideoBuilder
+
+
+class _Arguments(ServerOptions, HierarchySettings, HierarchyHooks, VideoArguments):
+    pass
 
 
 class HierarchyBuilder(VideoBuilder):
@@ -16,24 +24,30 @@ class HierarchyBuilder(VideoBuilder):
 
         HierarchyBuilder("videos/", work="lab.work").write_release("lab_clips")
 
-    `config_name` and `work` are as for `WindowsBuilder`. `settings` are the flags of `surglavi-hf build hierarchy`,
-    with underscores. With `llm_url` and `llm_model`, that server receives the narration and the titles.
+    Besides the hooks, the arguments are the flags of `surglavi-hf build hierarchy`, with underscores. With `llm_url`
+    and `llm_model`, that server receives the narration and the titles.
     """
 
-    _KIND, _BUILD, _SETTINGS, _OPTIONS = "hierarchy", HierarchyBuild, HierarchySettings, ServerOptions
+    BUILDER_CONFIGS = builder_configs(HIERARCHY)
+    DEFAULT_CONFIG_NAME = BUILDER_CONFIGS[0].name
 
-    def __init__(
-        self, videos: StrPath, *, config_name: str | None = None, work: StrPath | None = None, **settings: Any
-    ) -> None:
-        if bool(settings.get("llm_url")) != bool(settings.get("llm_model")):
+    @takes(_Arguments)
+    def __init__(self, arguments: _Arguments) -> None:
+        if bool(arguments.llm_url) != bool(arguments.llm_model):
             raise SurgLaViError("--llm-url and --llm-model go together: give both, or neither.")
-        super().__init__(videos, config_name, work, settings)
+        self._settings, self._hooks = arguments.part(HierarchySettings), arguments.part(HierarchyHooks)
+        self._server = arguments.part(ServerOptions)
+        super().__init__(arguments, HIERARCHY, self._settings, self._server)
 
-    def _estimate(self, prompts: Path | None) -> Estimate:
-        """Transcribes what is not yet transcribed, and sends nothing."""
-        with self._building(self._folder.videos) as build:
-            build.prepare_text()
-            for failure in (*self._folder.failures, *build.batch.failures):
-                self._reporter.warn(failure.message)
-            spoken = (real_sentences(video, build.batch.looking, build.settings) for video in build.batch.videos)
-            return estimate(([s.text for s in own] for own in spoken), build.settings, load_prompts(prompts))
+    def estimate(self) -> Estimate:
+        """A language model's requests and tokens. This transcribes what is not yet transcribed, and sends nothing."""
+        with Batch(self._work, self._options, self._reporter) as batch:
+            steps = VideoSteps(self._folder(), self._settings, self._hooks.recogniser, self._review(), batch)
+            corpus = steps.screen_text(steps.source()).map(mark_all_invented)
+        for failure in corpus.failures:
+            self._reporter.warn(failure.message)
+        texts = ([sentence.text for sentence in real_sentences(video)] for video in corpus.videos)
+        return estimate(texts, self._settings, load_prompts(self._server.llm_prompts))
+
+    def _recipe(self, review: Review, batch: Batch) -> Recipe:
+        return hierarchy_recipe(self._folder(), self._settings, self._hooks, review, batch)

@@ -1,43 +1,48 @@
-from typing import Any
+from pydantic import Field
 
-from surglavi_hf._build.imported import CONFIGS, draft_imported
-from surglavi_hf._build.saved_splits import adopt_split, saved_state
-from surglavi_hf._engine.work import WorkFolder
-from surglavi_hf._files import file_signature, local_path
-from surglavi_hf._release.draft import Draft
+from surglavi_hf._build.arguments import Hooks
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._build.jsonl import jsonl_recipe
+from surglavi_hf._build.saved_splits import adopt_split
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._files import local_path
+from surglavi_hf._release.layout import WINDOWS
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._settings import ReleaseSettings, parse_settings
-from surglavi_hf._sources.chat_jsonl import chat_files, read_chat_folder
-from surglavi_hf.loading_scripts._base import ReleaseBuilder, StrPath
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._settings import ReleaseSettings
+from surglavi_hf._sources.chat_jsonl import chat_files
+from surglavi_hf.loading_scripts._arguments import BuilderArguments, StrPath, takes
+from surglavi_hf.loading_scripts._base import ReleaseBuilder, builder_configs
+
+
+class _Arguments(ReleaseSettings, Hooks, BuilderArguments):
+    folder: StrPath = Field(kw_only=False)
+    """It holds train.jsonl, perhaps val.jsonl and test.jsonl, and the frames."""
+    keep_split: bool = False
+    """Keep each record in the split of its file, even if that leaks. By default the split is drawn again, by video."""
 
 
 class JsonlBuilder(ReleaseBuilder):
-    """A folder of chat records and frames as a windows release. The arguments are those of `build jsonl`."""
+    """An OpenSurgery-style folder of chat records and frames as a windows release.
 
-    _KIND = "windows"
+        JsonlBuilder("finetune_v2/").write_release("ortho")
 
-    def __init__(
-        self,
-        folder: StrPath,
-        *,
-        work: StrPath,
-        config_name: str | None = None,
-        keep_split: bool = False,
-        **settings: Any,
-    ) -> None:
-        self._settings, self._keep_split = parse_settings(ReleaseSettings, settings), keep_split
-        self._records = read_chat_folder(local_path(folder))
-        read = {*chat_files(local_path(folder)).values(), *(path for record in self._records for path in record.images)}
-        signatures = sorted(file_signature(path) for path in read if path.exists())
-        cache = WorkFolder.open(local_path(work))
-        inputs = self._settings.model_dump_json(), keep_split, signatures, saved_state(cache)
-        super().__init__(config_name, CONFIGS, local_path(folder), cache, inputs)
+    Besides the hooks, the arguments are the flags of `surglavi-hf build jsonl`, with underscores.
+    """
 
-    def _make_draft(self) -> Draft:
-        return draft_imported(
-            self._records, self._settings, self._keep_split, self._review(), self._work, self._reporter
-        )
+    BUILDER_CONFIGS = builder_configs(WINDOWS)
+    DEFAULT_CONFIG_NAME = BUILDER_CONFIGS[0].name
 
-    def _follow(self, previous: Manifest) -> None:
+    @takes(_Arguments)
+    def __init__(self, arguments: _Arguments) -> None:
+        self._settings, self._hooks = arguments.part(ReleaseSettings), arguments.part(Hooks)
+        self._keep_split = arguments.keep_split
+        chat_files(local_path(arguments.folder))  # refuses a wrong folder before a work folder is made
+        super().__init__(arguments, WINDOWS, local_path(arguments.folder))
+
+    def _recipe(self, review: Review, batch: Batch) -> Recipe:
+        return jsonl_recipe(self._source, self._settings, self._keep_split, self._hooks, batch)
+
+    def _keep_split_of(self, previous: Manifest) -> None:
         if not previous.settings.get("keep_split"):  # a kept split may be what this build is to repair
             adopt_split(self._work, previous)

@@ -1,9 +1,17 @@
-from typing import Any
+from surglavi_hf._build.arguments import VideoHooks
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._build.windows import windows_recipe
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._release.layout import WINDOWS
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._settings import RunOptions, WindowsSettings
+from surglavi_hf.loading_scripts._arguments import takes
+from surglavi_hf.loading_scripts._base import builder_configs
+from surglavi_hf.loading_scripts._videos import VideoArguments, VideoBuilder
 
-from surglavi_hf._build.windows import WindowsBuild
-from surglavi_hf._settings import WindowsSettings
-from surglavi_hf.loading_scripts._base import StrPath
-from surglavi_hf.loading_scripts._videos import VideoBuilder
+
+class _Arguments(RunOptions, WindowsSettings, VideoHooks, VideoArguments):
+    pass
 
 
 class WindowsBuilder(VideoBuilder):
@@ -11,17 +19,18 @@ class WindowsBuilder(VideoBuilder):
 
         builder = WindowsBuilder("videos/", work="ortho.work", frames=3)
         builder.write_release("ortho")
-        # or, in this process:
-        builder.download_and_prepare()
         train = builder.as_dataset("train")
 
-    `config_name` is the config that `as_dataset` gives. `work` is the cache, by default `surglavi.work` in the current
-    folder. `settings` are the flags of `surglavi-hf build windows`, with underscores.
+    Besides the hooks, the arguments are the flags of `surglavi-hf build windows`, with underscores.
     """
 
-    _KIND, _BUILD, _SETTINGS = "windows", WindowsBuild, WindowsSettings
+    BUILDER_CONFIGS = builder_configs(WINDOWS)
+    DEFAULT_CONFIG_NAME = BUILDER_CONFIGS[0].name
 
-    def __init__(
-        self, videos: StrPath, *, config_name: str | None = None, work: StrPath | None = None, **settings: Any
-    ) -> None:
-        super().__init__(videos, config_name, work, settings)
+    @takes(_Arguments)
+    def __init__(self, arguments: _Arguments) -> None:
+        self._settings, self._hooks = arguments.part(WindowsSettings), arguments.part(VideoHooks)
+        super().__init__(arguments, WINDOWS, self._settings, arguments.part(RunOptions))
+
+    def _recipe(self, review: Review, batch: Batch) -> Recipe:
+        return windows_recipe(self._folder(), self._settings, self._hooks, review, batch)

@@ -11,6 +11,10 @@ class MissingExtraError(SurgLaViError):
     """An optional dependency is not installed."""
 
 
+class NewerFormatError(SurgLaViError):
+    """A stored file is sound, but a later version wrote it."""
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     missing = [module for module in modules if find_spec(module) is None]
     if missing:

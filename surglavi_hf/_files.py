@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from surglavi_hf import _pulse
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -71,5 +71,5 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     if not isinstance(version, int) or version < 1:
         raise SurgLaViError(f"{path} is damaged: it has no format_version.")
     if version > newest:
-        raise SurgLaViError(f"{path} has format {version}, from a newer surglavi-hf. Upgrade to read it.")
+        raise NewerFormatError(f"{path} has format {version}, from a newer surglavi-hf. Upgrade to read it.")
     return document

@@ -1,20 +1,30 @@
 """What the stages hand to each other. Times are integer milliseconds on the video's clock."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from surglavi_hf._errors import SurgLaViError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from surglavi_hf._media.timeline import VideoInfo
+    from surglavi_hf._release.review_folder import Flag
 
 TextSource = Literal["structured", "whisper"]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the upright picture."""
 Level = Literal["fine", "mid", "coarse"]
 LEVELS: tuple[Level, ...] = ("fine", "mid", "coarse")
+MOST_FRAMES = 4096
 
 
 class Reason(StrEnum):
-    """Why a filter marked a sentence or a row. The values are stored in releases."""
+    """The reasons for leaving something out that several steps know. A filter may give any other string."""
 
     NO_NARRATION = "no_narration"
     HALLUCINATION = "hallucination"
@@ -72,43 +82,17 @@ class Cue:
     text: str
 
 
+@dataclass(frozen=True)
+class Speech:
+    words: list[Cue]
+    model: dict[str, str]
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     span: Span
     text: str
     source: TextSource
-    reason: Reason | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    span: Span
-    frame_times: tuple[int, ...]
-    narration: str
-    source: TextSource
-    speech_share: float
-    reason: Reason | None = None
-    made_as: Span | None = None
-    """Its span before a reviewer shifted it, from which its id comes."""
-    accepted: bool = False
-    """By a reviewer, whose word outranks the filters."""
-
-
-@dataclass(frozen=True, slots=True)
-class Clip:
-    id: str
-    level: Level
-    span: Span
-    narration: str | None
-    caption: str | None
-    source: TextSource = "whisper"
-    caption_source: Literal["narration", "enriched", "reviewer"] = "narration"
-    caption_flag: str | None = None
-    parent_id: str | None = None
-    is_surgical: bool | None = None
-    is_descriptive: bool | None = None
-    surgical_score: float | None = None
-    descriptive_score: float | None = None
     reason: Reason | None = None
 
 
@@ -124,21 +108,117 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Reviewed:
+    decision: Decision
+    is_current: bool
+    """Whether the row still says what the reviewer read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What a chat record says before its answer."""
+
+    system: str
+    question: str
+
+
+class FrameSource(Protocol):
+    def frames(self, span: Span, count: int) -> "list[Image]": ...
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of one video with its text: a window, a clip or a sentence. Each row of a release is one.
+
+    The public part is `id`, `video`, `level`, `t_start`, `t_end`, `text`, `narration`, `caption` and `frames()`.
+    """
+
+    id: str
+    video: str
+    level: str
+    """`fine`, `mid`, `coarse`, `window` or `sentence`."""
+    span: Span
+    narration: str | None
+    """What is said."""
+    caption: str | None = None
+    """The text to train on."""
+    text_source: str | None = "whisper"
+    caption_source: str = "narration"
+    caption_flag: str | None = None
+    reason: str | None = None
+    """Why it is left out of the release. Steps mark, and only writing drops."""
+    parent_id: str | None = None
+    is_surgical: bool | None = None
+    is_descriptive: bool | None = None
+    surgical_score: float | None = None
+    descriptive_score: float | None = None
+    speech_share: float | None = None
+    sentence_numbers: range = range(0)
+    """Of a clip: which of the video's kept sentences it holds."""
+    frame_times: tuple[int, ...] = ()
+    prompt: Prompt | None = None
+    split: str | None = None
+    """The one that its source put it in."""
+    review: Reviewed | None = None
+    footage: FrameSource | None = field(default=None, repr=False, compare=False)
+    media: tuple[bytes, ...] = field(default=(), repr=False, compare=False)
+    """Its JPEGs or its MP4, loaded only while its row is written."""
+
+    @property
+    def t_start(self) -> float:
+        """Seconds from the start of the video."""
+        return self.span.start / 1000
+
+    @property
+    def t_end(self) -> float:
+        return self.span.end / 1000
+
+    @property
+    def text(self) -> str:
+        """The caption, or the narration where there is none."""
+        return self.caption or self.narration or ""
+
+    @property
+    def accepted(self) -> bool:
+        """By a reviewer, whose word outranks the filters."""
+        return self.review is not None and self.review.decision.verdict == "accepted"
+
+    def frames(self, n: int) -> "list[Image]":
+        """`n` frames from the centres of equal parts, as PIL images with the video's masks applied."""
+        if not 1 <= n <= MOST_FRAMES:
+            raise SurgLaViError(f"A segment gives 1 to {MOST_FRAMES} frames, not {n}.")
+        if self.footage is None:
+            raise SurgLaViError(f"The video {self.video!r} is not at hand. Give its folder with videos=.")
+        return self.footage.frames(self.span, n)
+
+    def marked(self, reason: str | None) -> "Segment":
+        """The first reason that a row is given stays."""
+        return replace(self, reason=reason) if reason and not self.reason else self
+
+
+Filter = Callable[[Segment], str | None]
+"""Gives the reason for leaving a row out, or None to keep it."""
+
+MediaStore = Callable[[], AbstractContextManager[Callable[[Segment], Iterable[bytes]]]]
+"""Opens what a build has encoded for one video, and gives each segment's share of it."""
+
+
+@dataclass(frozen=True)
 class Edits:
-    """What videos.csv, the privacy screen and the reviewer ask of one video."""
+    """What must not be published of one video."""
 
     masks: tuple[Box, ...] = ()
     replacements: dict[str, str] = field(default_factory=dict)
     blocked: tuple[Span, ...] = ()
-    decisions: dict[str, Decision] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Video:
-    """One of the user's videos. Of its fields, `path`, `transcript` and `group` never reach a release."""
+    """One video and all that the steps so far have made of it. `path`, `transcript` and `group` reach no release."""
 
     id: str
     path: Path
+    """The video, or the database or records that an import reads."""
     transcript: Path | None = None
     group: str | None = None
     title: str | None = None
@@ -148,6 +228,51 @@ class Video:
     columns: dict[str, str | None] = field(default_factory=dict)
     """The further columns of videos.csv that the user chose to publish."""
     edits: Edits = field(default_factory=Edits)
+    language: str | None = None
+    audio_track: int | None = None
+    youtube_id: str | None = None
+    seconds: float | None = None
+
+    digest: str = ""
+    """SHA-256 of the file, by which the cache and the reviewer's decisions know it. An import has none."""
+    info: "VideoInfo | None" = None
+    sentences: tuple[Sentence, ...] = ()
+    speech: Speech | None = None
+    """What was recognised, until it has become sentences."""
+    text_key: Any = None
+    """All that the sentences depend on, as JSON values. What is cached from them is keyed on it."""
+    unspoken: tuple[str, ...] = ()
+    """What its transcript has, but nobody says."""
+    segments: tuple[Segment, ...] = ()
+    flags: "tuple[Flag, ...]" = ()
+    model_labelled: tuple[str, ...] = ()
+    """The columns about it that a model filled in."""
+    models: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    """By role, those that ran on this video."""
+    images: MediaStore | None = None
+    clips: MediaStore | None = None
+    source_copy: Path | None = None
+    split: str = ""
+    group_number: int = 0
+    warnings: tuple[str, ...] = ()
+    """From the step that has just run. The batch shows and clears them."""
+
+    @property
+    def duration(self) -> int | None:
+        return round(self.seconds * 1000) if self.seconds else None
+
+    @property
+    def length(self) -> int:
+        """The duration of a video that has been probed."""
+        assert self.info
+        return self.info.duration
+
+    @property
+    def kept(self) -> list[Segment]:
+        return [segment for segment in self.segments if not segment.reason]
+
+    def map(self, change: Callable[[Segment], Segment]) -> "Video":
+        return replace(self, segments=tuple(map(change, self.segments)))
 
 
 @dataclass(frozen=True)
@@ -158,5 +283,34 @@ class Failure:
     message: str
 
 
+@dataclass(frozen=True)
+class Corpus:
+    """What moves through the flow. Each step returns a new one."""
+
+    videos: tuple[Video, ...]
+    failures: tuple[Failure, ...] = ()
+    models: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    made_by: Mapping[str, str] = field(default_factory=dict)
+    """Which way each column was made, where there is a choice."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those that a step settled, such as the seed of a saved split."""
+
+    def map(self, change: Callable[[Video], Video]) -> "Corpus":
+        return replace(self, videos=tuple(map(change, self.videos)))
+
+    def noting(self, **additions: Mapping[str, Any]) -> "Corpus":
+        """With more `models`, `made_by`, `counts` or `settings` for the manifest."""
+        merged: dict[str, Any] = {name: {**getattr(self, name), **more} for name, more in additions.items()}
+        return replace(self, **merged)
+
+
 def row_id(video: str, level: str, span: Span) -> str:
     return f"{video}:{level}:{span.start}-{span.end}"
+
+
+def sentence_segments(video: str, sentences: Iterable[Sentence]) -> list[Segment]:
+    return [
+        Segment(row_id(video, "sentence", s.span), video, "sentence", s.span, s.text, None, s.source, reason=s.reason)
+        for s in sentences
+    ]

@@ -17,7 +17,7 @@ Prompt = Annotated[str, Field(max_length=20_000)]
 
 
 class ReleaseSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     license: str | None = None
     """The data's licence, as a Hub identifier such as cc-by-4.0. There is no default, and `push` needs one."""
@@ -74,6 +74,8 @@ class VideoSettings(ReleaseSettings):
     """Whisper model: a faster-whisper name, or a Hub id or folder in CTranslate2 or transformers format."""
     language: Annotated[str, Field(pattern=r"^[a-z]{2,3}$")] = "en"
     """Language of the narration, as a code such as en or de."""
+    encoding: str | None = None
+    """Encoding of transcripts and sheets that are not Unicode, such as cp1254 or shift_jis."""
     glossary: Annotated[tuple[Annotated[str, Field(min_length=1, max_length=100)], ...], Field(max_length=500)] = ()
     """A term for the recogniser to expect. May be repeated."""
     keep_columns: tuple[str, ...] = ()
@@ -163,7 +165,7 @@ class WindowsSettings(VideoSettings):
 class RunOptions(BaseModel):
     """How a build runs. None of it enters the release."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
     workers: Annotated[int, Field(ge=1, le=512)] | None = None
     """Videos worked on at once. By default one per core, and fewer for steps that load a model."""

@@ -19,8 +19,7 @@ from surglavi_hf._release.export.export import ExportResult, export_release
 from surglavi_hf._release.export.folder import check_export_destination
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._release.hub.push import Destination
-from surglavi_hf._release.reader import Release as StoredRelease
-from surglavi_hf._release.reader import open_release
+from surglavi_hf._release.reader import Release as StoredRelease, open_release
 from surglavi_hf._reporter import Reporter
 
 

@@ -1,30 +1,28 @@
-"""From the SurgLaVi-β database to the draft of its release."""
+"""The recipe of the SurgLaVi-β import."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from surglavi_hf._build.arguments import Hooks
+from surglavi_hf._build.beta_split import group_uploads, split_groups, upload_key
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._build.hooks import users_captioner, users_filters
+from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._build.beta_split import group_uploads, split_groups
-from surglavi_hf._sources.locate import VideoFinder
-from surglavi_hf._records import Clip, Failure, Reason, Sentence
-from surglavi_hf._release.draft import Draft, Row, count_reasons
-from surglavi_hf._release.manifest import Manifest, VideoEntry
-from surglavi_hf._release.review_folder import Review
-from surglavi_hf._release.review_tally import ReviewTally
-from surglavi_hf._release.rows import clip_rows, sentence_rows
-from surglavi_hf._release.schema import hierarchy_configs
+from surglavi_hf._media.clips import Footage
+from surglavi_hf._records import Corpus, Failure, Reason, Segment, Video
+from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.splits import VALIDATION
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE, BetaSettings
-from surglavi_hf._sources.beta import BetaVideo, read_database, read_id_list
+from surglavi_hf._sources.beta import read_database, read_id_list
 from surglavi_hf._sources.folder import list_files
-from surglavi_hf._stages.decisions import decided_clip
-from surglavi_hf._stages.cut.parents import link_parents
-from surglavi_hf._stages.speech.sentences import sentences_from_cues
+from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._sources.transcripts.read import read_cues
+from surglavi_hf._stages.speech.sentences import sentences_from_cues
 
 _CLEANING = str.maketrans("-/", "  ", ",.'!?\"()*#:;~")
 
@@ -38,57 +36,40 @@ class BetaFiles:
     exclude: Path | None = None
 
 
-def draft_beta(files: BetaFiles, settings: BetaSettings, review: Review, reporter: Reporter) -> Draft:
+def beta_recipe(files: BetaFiles, settings: BetaSettings, hooks: Hooks, batch: Batch) -> Recipe:
+    def split(corpus: Corpus) -> Corpus:
+        if settings.val_fraction and not any(video.kept for video in corpus.videos if video.split == VALIDATION):
+            batch.reporter.warn("There is no validation split: none of these videos is in that of the whole database.")
+        return corpus
+
+    return Recipe(
+        layout=HIERARCHY,
+        origin="surglavi-beta",
+        license=BETA_LICENSE,
+        settings=settings.model_dump(mode="json"),
+        source=lambda: _read(files, settings, batch.reporter),
+        cut=lambda corpus: corpus.map(lambda video: _apply_options(video, settings)),
+        filters=users_filters(hooks.extra_filters, batch),
+        caption=users_captioner(hooks.captioner, batch),
+        split=split,
+    )
+
+
+def _read(files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> Corpus:
     everything, counts = read_database(files.database)
-    # Drawn before any option applies, so that two labs agree on every video that they both take.
+    # The split is drawn before any option applies, so that two labs agree on every video that they both take.
     groups = group_uploads(everything)
     splits = split_groups(everything, groups, settings)
     videos = _select(everything, files, settings, reporter)
     counts["videos_not_selected"] = len(everything) - len(videos)
-    tally = ReviewTally(review)
+    numbers: dict[str, int] = {}
+    placed = []
     for video in videos:
-        counts.update(_count_repeats(video.clips))
-        clips = _apply_options(video.clips, settings)
-        tally.see((clip.id, clip.caption or clip.narration) for clip in clips)
-        duration = round(video.duration * 1000) if video.duration else None
-        video.clips = link_parents([decided_clip(clip, review.rows.get(clip.id), duration) for clip in clips])
-    numbers = {key: number for number, key in enumerate(dict.fromkeys(groups[video.key] for video in videos), 1)}
-    entries = {
-        video.name: VideoEntry(
-            id=video.name,
-            youtube_id=video.youtube_id,
-            split=splits[video.key],
-            group=numbers[groups[video.key]],
-            rows=_kept(video),
-            dropped=count_reasons(clip.reason for clip in video.clips),
-        )
-        for video in videos
-    }
-    if settings.val_fraction and not any(entry.rows for entry in entries.values() if entry.split == VALIDATION):
-        reporter.warn("There is no validation split: none of these videos is in that of the whole database.")
-    failures: list[Failure] = []
-    sentences = _read_transcripts(files.transcripts, videos, failures, reporter) if files.transcripts else {}
-
-    def rows(config: str, split: str) -> Iterator[Row]:
-        for video in (video for video in videos if splits[video.key] == split):
-            about = _about(video, entries[video.name])
-            if config == "videos":
-                yield about
-            elif config == "sentences":
-                yield from sentence_rows(video.name, sentences.get(video.name, []))
-            else:
-                yield from clip_rows(config, video.clips, about)
-
-    manifest = Manifest(
-        kind="hierarchy",
-        origin="surglavi-beta",
-        license=BETA_LICENSE,
-        settings=settings.model_dump(mode="json"),
-        counts=dict(counts),
-        review=tally.finish(reporter),
-        videos=list(entries.values()),
-    )
-    return Draft(manifest, hierarchy_configs(), rows, failures)
+        counts.update(_count_repeats(video.kept))
+        number = numbers.setdefault(groups[upload_key(video)], len(numbers) + 1)
+        placed.append(replace(video, split=splits[upload_key(video)], group_number=number))
+    corpus = Corpus(tuple(placed), counts=dict(counts))
+    return _with_transcripts(corpus, files.transcripts, reporter) if files.transcripts else corpus
 
 
 def clean_caption(text: str) -> str:
@@ -96,33 +77,35 @@ def clean_caption(text: str) -> str:
     return " ".join(text.replace("The surgeon", "").lower().translate(_CLEANING).split())
 
 
-def _kept(video: BetaVideo) -> int:
-    return sum(not clip.reason for clip in video.clips)
-
-
-def _select(videos: list[BetaVideo], files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> list[BetaVideo]:
+def _select(videos: list[Video], files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> list[Video]:
     chosen = _matching(videos, videos, "specialty", settings.specialty)
-    chosen = _matching(chosen, videos, "procedure_type", settings.procedure)
+    chosen = _matching(chosen, videos, "procedure", settings.procedure)
     if files.exclude:
         listed = read_id_list(files.exclude)
-        excluded = {video.key for video in videos if video.youtube_id in listed or video.name in listed}
+        excluded = {upload_key(video) for video in videos if video.youtube_id in listed or video.id in listed}
         (reporter.note if excluded else reporter.warn)(f"{files.exclude.name} excludes {len(excluded):,} videos.")
-        chosen = [video for video in chosen if video.key not in excluded]
+        chosen = [video for video in chosen if upload_key(video) not in excluded]
     if files.videos:
         finder = VideoFinder(files.videos)
-        present = [video for video in chosen if finder.find(video.name, video.youtube_id)]
-        have, need = ([rows for video in some if (rows := _kept(video))] for some in (present, chosen))
+        paths = {video.id: path for video in chosen if (path := finder.find(video.id, video.youtube_id))}
+        need = {video.id: rows for video in chosen if (rows := len(video.kept))}
+        have = [rows for name, rows in need.items() if name in paths]
         reporter.note(
-            f"{files.videos} has {len(have):,} of the {len(need):,} videos, for {sum(have):,} of {sum(need):,} rows."
+            f"{files.videos} has {len(have):,} of the {len(need):,} videos, for {sum(have):,} of "
+            f"{sum(need.values()):,} rows."
         )
-        chosen = present if files.only_available else chosen
+        chosen = [_with_footage(v, paths.get(v.id)) for v in chosen if v.id in paths or not files.only_available]
     return chosen
 
 
-def _matching(videos: list[BetaVideo], known: list[BetaVideo], column: str, wanted: Collection[str]) -> list[BetaVideo]:
+def _with_footage(video: Video, path: Path | None) -> Video:
+    return video.map(lambda clip: replace(clip, footage=Footage(path))) if path else video
+
+
+def _matching(videos: list[Video], known: list[Video], column: str, wanted: Collection[str]) -> list[Video]:
     """A video with "appendectomy, cholecystectomy" counts as either."""
 
-    def names(video: BetaVideo) -> set[str]:
+    def names(video: Video) -> set[str]:
         value = (getattr(video, column) or "").casefold()
         return {value, *re.split(r"\s*[,;]\s*", value)} - {""}
 
@@ -134,18 +117,17 @@ def _matching(videos: list[BetaVideo], known: list[BetaVideo], column: str, want
     return [video for video in videos if names(video) & folded] if folded else videos
 
 
-def _count_repeats(clips: Sequence[Clip]) -> dict[str, int]:
-    kept = [clip for clip in clips if not clip.reason]
+def _count_repeats(kept: Sequence[Segment]) -> dict[str, int]:
     return {
         "repeated_spans": len(kept) - len({(clip.level, clip.span) for clip in kept}),
         "repeated_spans_and_captions": len(kept) - len({(clip.level, clip.span, clip.caption) for clip in kept}),
     }
 
 
-def _apply_options(clips: Sequence[Clip], settings: BetaSettings) -> list[Clip]:
+def _apply_options(video: Video, settings: BetaSettings) -> Video:
     shortest, longest = (settings.min_duration or 0) * 1000, (settings.max_duration or float("inf")) * 1000
     result, seen = [], set()
-    for clip in clips:
+    for clip in video.segments:
         if not clip.reason and not shortest <= clip.span.length <= longest:
             clip = replace(clip, reason=Reason.DURATION)
         if not clip.reason and settings.drop_repeats:
@@ -154,37 +136,21 @@ def _apply_options(clips: Sequence[Clip], settings: BetaSettings) -> list[Clip]:
         if clip.caption and settings.clean_text:
             clip = replace(clip, caption=clean_caption(clip.caption))
         result.append(clip)
-    return result
+    return replace(video, segments=tuple(result))
 
 
-def _read_transcripts(
-    folder: Path, videos: Sequence[BetaVideo], failures: list[Failure], reporter: Reporter
-) -> dict[str, list[Sentence]]:
+def _with_transcripts(corpus: Corpus, folder: Path, reporter: Reporter) -> Corpus:
     paths = {path.stem: path for path in list_files(folder) if path.suffix.lower() == ".json"}
-    matched = {v.name: path for v in videos if (path := paths.get(v.youtube_id or "") or paths.get(v.name))}
+    matched = {v.id: path for v in corpus.videos if (path := paths.get(v.youtube_id or "") or paths.get(v.id))}
     if not matched:
         raise SurgLaViError(f"{folder} holds no JSON file named after one of the videos.")
-    sentences = {}
+    sentences, failures = {}, []
     with reporter.task("Reading transcripts", len(matched)) as set_done:
         for done, (name, path) in enumerate(matched.items(), 1):
             try:
-                sentences[name] = sentences_from_cues(read_cues(path), "whisper", "en")
+                sentences[name] = tuple(sentences_from_cues(read_cues(path), "whisper", "en"))
             except SurgLaViError as error:
                 failures.append(Failure(path.name, f"{error} Its clips are released, but not its sentences."))
             set_done(done)
-    return sentences
-
-
-def _about(video: BetaVideo, entry: VideoEntry) -> Row:
-    return {
-        "video": video.name,
-        "youtube_id": video.youtube_id,
-        "title": video.title,
-        "procedure_type": video.procedure_type,
-        "specialty": video.specialty,
-        "subject": video.subject,
-        "model_labelled": [],
-        "duration": video.duration,
-        "group_number": entry.group,
-        "rows": entry.rows,
-    }
+    corpus = corpus.map(lambda video: replace(video, sentences=sentences.get(video.id, ())))
+    return replace(corpus, failures=tuple(failures))

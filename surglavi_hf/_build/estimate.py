@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from surglavi_hf._build.segmenting import released_levels
 from surglavi_hf._models.language import Messages, Reply, estimate_tokens
-from surglavi_hf._build.curators import released_levels
 from surglavi_hf._settings import HierarchySettings
 from surglavi_hf._stages.captions.asking import EARLIER_CAPTIONS, Asker, Caption, Catalogue, Outline, Verdicts
 
@@ -16,6 +16,8 @@ _SENTENCES_PER_CLIP = {"fine": 2, "mid": 4, "coarse": 8}
 
 @dataclass
 class Estimate:
+    """What a build would ask of a language model, if every clip is kept and no reply is cached."""
+
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

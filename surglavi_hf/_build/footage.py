@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from surglavi_hf._build.decoding import fingerprint, store_fingerprint
+from surglavi_hf._build.probing import probe
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.check.findings import Finding
 from surglavi_hf._release.check.subject import Subject
-from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._engine.batch import Batch
-from surglavi_hf._build.decoding import fingerprint
-from surglavi_hf._build.narration import probe
-from surglavi_hf._engine.work import WorkFolder
-from surglavi_hf._sources.locate import VideoFinder, youtube_id_in_name
-from surglavi_hf._records import Video
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
+from surglavi_hf._sources.locate import VideoFinder, youtube_id_in_name
 
 _OVERRUN = 2000  # ms
 
@@ -45,14 +45,13 @@ class Fingerprinter:
         return subject, self._take(subject, paths)[1]
 
     def _take(self, subject: Subject, paths: Mapping[str, Path]) -> tuple[dict[str, int], list[str]]:
-        with Batch([Video(n, p) for n, p in paths.items()], self._work, self._options, self._reporter) as batch:
-            batch.run("Reading videos", probe)
-            batch.durations = {video.id: batch.result(probe, video).info.duration for video in batch.videos}
-            batch.run("Fingerprinting", fingerprint)
-        for video in batch.videos:
-            subject.prints[video.id] = batch.result(fingerprint, video)
-            subject.ties[video.id].add(batch.result(probe, video).digest)
-        return batch.durations, [failure.message for failure in batch.failures]
+        corpus = Corpus(tuple(Video(name, path) for name, path in paths.items()))
+        with Batch(self._work, self._options, self._reporter) as batch:
+            corpus = batch.run("Fingerprinting", batch.run("Reading videos", corpus, probe), store_fingerprint)
+        for video in corpus.videos:
+            subject.prints[video.id] = fingerprint(video, batch.cache_only)
+            subject.ties[video.id].add(video.digest)
+        return {video.id: video.length for video in corpus.videos}, [failure.message for failure in corpus.failures]
 
 
 def videos_in(source: Path) -> list[Path]:

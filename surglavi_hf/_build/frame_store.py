@@ -2,68 +2,71 @@
 
 import json
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
-from surglavi_hf._files import atomic_file, value_digest
-from surglavi_hf._media.picture import contrast, to_jpeg
 from surglavi_hf._build.decoding import decode
 from surglavi_hf._engine.job import Context
-from surglavi_hf._build.narration import probe
-from surglavi_hf._records import Video
+from surglavi_hf._files import atomic_file, value_digest
+from surglavi_hf._media.picture import contrast, to_jpeg
+from surglavi_hf._records import Segment, Video
 from surglavi_hf._settings import VideoSettings
+from surglavi_hf._stages.filters.rows import bad_frames
 
 _INDEX = "contrast.json"
 
-
-class ReadJpeg(Protocol):
-    def __call__(self, time: int) -> bytes: ...
-
-
-class FrameStore:
-    def __init__(self, video: Video, context: Context, settings: VideoSettings) -> None:
-        self._video, self._context, self._settings = video, context, settings
-        self.inputs = settings.jpeg_quality, settings.max_size, video.edits.masks
-        self._prefix = context.work.entry(probe(video, context).digest, "frames", self.inputs).with_suffix("")
-
-    def fill(self, times: Collection[int]) -> dict[int, float | None]:
-        """Decode the frames not yet stored. Return each frame's contrast, or None for one that does not decode."""
-        known = {time: value for _, index in self._packs() for time, value in index.items()}
-        if missing := sorted(set(times) - set(known)):
-            self._context.work.require_writable()
-            pack = self._prefix.with_name(f"{self._prefix.name}-{value_digest(missing)[:12]}.zip")
-            with atomic_file(pack) as partial, zipfile.ZipFile(partial, "w") as archive:
-                for time, image in decode(self._video, self._context, missing):
-                    known[time] = None if image is None else contrast(image)
-                    if image is not None:
-                        jpeg = to_jpeg(image, self._settings.jpeg_quality, self._settings.max_size)
-                        archive.writestr(_name(time), jpeg)
-                archive.writestr(_INDEX, json.dumps({time: known[time] for time in missing}))
-        return {time: known[time] for time in times}
-
-    @contextmanager
-    def reader(self) -> Iterator[ReadJpeg]:
-        with ExitStack() as stack:
-            packs = [(stack.enter_context(zipfile.ZipFile(pack)), index) for pack, index in self._packs()]
-            homes = {time: archive for archive, index in packs for time in index}
-            yield lambda time: homes[time].read(_name(time))
-
-    def _packs(self) -> Iterator[tuple[Path, dict[int, float | None]]]:
-        for pack in sorted(self._prefix.parent.glob(f"{self._prefix.name}-*.zip")):
-            with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(pack) as archive:  # if damaged, made again
-                yield pack, {int(time): value for time, value in json.loads(archive.read(_INDEX)).items()}
+Contrasts = dict[int, float | None]
+"""By time. None for a frame that does not decode."""
 
 
-@dataclass(frozen=True)
-class StoreFrames:
-    settings: VideoSettings
-    times: tuple[int, ...]
+def store_frames(video: Video, context: Context, settings: VideoSettings, blank_too: bool) -> Video:
+    """Encode the kept rows' frames, and mark the rows with one that does not decode or, if asked, is blank."""
+    key = settings.jpeg_quality, settings.max_size, video.edits.masks
+    prefix = context.work.entry(video.digest, "frames", key).with_suffix("")
+    times = {time for row in video.kept for time in row.frame_times}
+    packs = {path: index for path in sorted(prefix.parent.glob(f"{prefix.name}-*.zip")) if (index := _index(path))}
+    if missing := sorted(times.difference(*packs.values())):
+        context.work.require_writable()
+        pack = prefix.with_name(f"{prefix.name}-{value_digest(missing)[:12]}.zip")
+        packs[pack] = _write_pack(pack, video, context, missing, settings)
+    contrasts = {time: value for index in packs.values() for time, value in index.items() if time in times}
+    video = video.map(lambda row: row if row.reason else row.marked(bad_frames(row, contrasts, blank_too)))
+    broken = list(contrasts.values()).count(None)
+    warnings = (f"{video.path.name} is damaged: {broken} of its frames do not decode.",) if broken else ()
+    return replace(video, images=partial(_opened, tuple(packs)), warnings=warnings)
 
-    def __call__(self, video: Video, context: Context) -> dict[int, float | None]:
-        return FrameStore(video, context, self.settings).fill(self.times)
+
+def _write_pack(pack: Path, video: Video, context: Context, times: list[int], settings: VideoSettings) -> Contrasts:
+    index: Contrasts = {}
+    with atomic_file(pack) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+        for time, image in decode(video, context, times):
+            index[time] = None if image is None else contrast(image)
+            if image is not None:
+                archive.writestr(_name(time), to_jpeg(image, settings.jpeg_quality, settings.max_size))
+        archive.writestr(_INDEX, json.dumps(index))
+    return index
+
+
+def _index(pack: Path) -> Contrasts:
+    """Empty for a damaged pack, whose frames are then taken again."""
+    try:
+        with zipfile.ZipFile(pack) as archive:
+            index = {int(time): value for time, value in json.loads(archive.read(_INDEX)).items()}
+            names = {_name(time) for time, value in index.items() if value is not None}
+            return index if names <= set(archive.namelist()) and archive.testzip() is None else {}
+    except Exception:  # a flipped byte surfaces as any of a dozen kinds
+        return {}
+
+
+@contextmanager
+def _opened(packs: Iterable[Path]) -> Iterator[Callable[[Segment], list[bytes]]]:
+    with ExitStack() as stack:
+        archives = [stack.enter_context(zipfile.ZipFile(pack)) for pack in packs]
+        homes = {name: archive for archive in archives for name in archive.namelist()}
+        yield lambda segment: [homes[name].read(name) for name in map(_name, segment.frame_times)]
 
 
 def _name(time: int) -> str:

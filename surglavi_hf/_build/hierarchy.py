@@ -1,137 +1,86 @@
-"""The hierarchy build: transcribe, segment, filter twice, enrich."""
+"""The recipe of a hierarchy build: segment, filter twice, enrich."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from surglavi_hf._build.arguments import HierarchyHooks
+from surglavi_hf._build.flow import Recipe, unchanged
+from surglavi_hf._build.frame_store import store_frames
+from surglavi_hf._build.hooks import users_captioner, users_filters
+from surglavi_hf._build.language_model import LanguageModelSteps
+from surglavi_hf._build.picture_steps import judge_clips
+from surglavi_hf._build.segmenting import LocalSteps, mark_all_invented, released_levels, users_segmenter
+from surglavi_hf._build.videos import VideoSteps
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._errors import require_extra
 from surglavi_hf._models.downloads import describe_model
 from surglavi_hf._models.vision import download_vision_model
-from surglavi_hf._errors import require_extra
-from surglavi_hf._engine.batch import Batch
-from surglavi_hf._build.build import Build, Candidate
-from surglavi_hf._build.curators import Curator, Labels, LocalCurator, ModelCurator, released_levels
-from surglavi_hf._build.frame_store import FrameStore, StoreFrames
-from surglavi_hf._build.narration import Spoken
-from surglavi_hf._build.picture_steps import VoteOnClips
-from surglavi_hf._records import Clip, Reason, Sentence, Video
-from surglavi_hf._release.draft import Row
+from surglavi_hf._records import Corpus, Reason, Span, Video
+from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.review_folder import Review
-from surglavi_hf._release.rows import clip_rows
-from surglavi_hf._release.schema import FRAMES, Config, hierarchy_configs
 from surglavi_hf._settings import HierarchySettings, ServerOptions
-from surglavi_hf._stages.cut.clips import Piece, marked, with_picture_verdicts
-from surglavi_hf._stages.decisions import decided_clip, unless_blocked
-from surglavi_hf._stages.cut.parents import link_parents
-from surglavi_hf._stages.filters.scenes import FRAMES_PER_CLIP
-from surglavi_hf._stages.filters.text_filters import mark_invented
+from surglavi_hf._sources.folder import Folder
 from surglavi_hf._stages.cut.windows import frame_times
+from surglavi_hf._stages.filters.rows import CLIP_FILTERS
+from surglavi_hf._stages.filters.scenes import FRAMES_PER_CLIP
 
-_COLUMN_OF = {"procedure": "procedure_type", "subject": "subject", "specialty": "specialty"}
+
+def hierarchy_recipe(
+    folder: Folder, settings: HierarchySettings, hooks: HierarchyHooks, review: Review, batch: Batch
+) -> Recipe:
+    if settings.visual_filter:
+        require_extra("vision", "The visual filter (see --no-visual-filter)", "torch", "transformers")
+    shared, options = VideoSteps(folder, settings, hooks.recogniser, review, batch), batch.options
+    llm = (
+        LanguageModelSteps(settings, options, batch) if isinstance(options, ServerOptions) and options.llm_url else None
+    )
+    segmenter = users_segmenter(hooks.segmenter, batch) if hooks.segmenter else None
+    shows_pictures = settings.embed_frames or settings.clips or settings.source_videos
+
+    def times(span: Span) -> tuple[int, ...]:
+        return frame_times(span, settings.embed_frames) if settings.embed_frames else ()
+
+    def released(video: Video) -> Video:
+        clips = (clip for clip in video.segments if clip.level in released_levels(settings))
+        return replace(video, segments=tuple(replace(clip, frame_times=times(clip.span)) for clip in clips))
+
+    def cut(corpus: Corpus) -> Corpus:
+        corpus = (llm or LocalSteps(settings, batch)).cut_and_judge(corpus.map(mark_all_invented), segmenter)
+        corpus = corpus.noting(made_by={"caption": "the narration, unchanged"})
+        return _judge_pictures(corpus, settings, batch).map(released)
+
+    def take_frames(corpus: Corpus) -> Corpus:
+        if settings.embed_frames:
+            corpus = batch.run("Taking frames", corpus, partial(store_frames, settings=settings, blank_too=False))
+        return shared.carry_media(corpus)
+
+    return Recipe(
+        layout=HIERARCHY.with_sheet_columns(folder.columns),
+        origin="videos",
+        license=settings.license,
+        settings=shared.published_settings,
+        funnel=(Reason.NOT_SURGICAL, Reason.NOT_DESCRIPTIVE),
+        source=shared.source,
+        screen_text=shared.screen_text,
+        cut=cut,
+        filters=[
+            *(partial(own, settings=settings) for own in CLIP_FILTERS),
+            *users_filters(hooks.extra_filters, batch),
+        ],
+        caption=llm.enrich if llm and not hooks.captioner else users_captioner(hooks.captioner, batch),
+        frame_times=times,
+        screen_pictures=shared.screen_pictures if shows_pictures else unchanged,
+        take_frames=take_frames,
+        split=shared.split,
+    )
 
 
-class HierarchyBuild(Build[HierarchySettings]):
-    KIND = "hierarchy"
-    FUNNEL = (Reason.NOT_SURGICAL, Reason.NOT_DESCRIPTIVE)
-
-    def __init__(self, batch: Batch, settings: HierarchySettings, review: Review) -> None:
-        super().__init__(batch, settings, review)
-        self._made: dict[str, list[Clip]] = {}
-        self._labels: dict[str, Labels] = {}
-
-    @classmethod
-    def own_configs(cls, settings: HierarchySettings, columns: Sequence[str]) -> list[Config]:
-        return [*hierarchy_configs(columns), *[FRAMES] * bool(settings.embed_frames)]
-
-    def process(self) -> None:
-        options, settings = self.batch.options, self.settings
-        if settings.visual_filter:
-            require_extra("vision", "The visual filter (see --no-visual-filter)", "torch", "transformers")
-        if isinstance(options, ServerOptions) and options.llm_url:
-            self._curator: Curator = ModelCurator(self.batch, settings, options)
-        else:
-            self._curator = LocalCurator(self.batch, settings)
-        super().process()
-
-    def make_rows(self) -> None:
-        pieces = self._curator.cut_and_judge()
-        if self.settings.visual_filter:
-            pieces = self._judge_pictures(pieces)
-        levels = released_levels(self.settings)
-        clips = {v.id: [marked(p.clip) for p in pieces[v.id] if p.clip.level in levels] for v in self.batch.videos}
-        enriched = self._curator.enrich(clips)
-        for video in self.batch.videos:
-            own, self._labels[video.id] = enriched[video.id]
-            self.tally.see((clip.id, clip.caption) for clip in own)
-            decisions, duration = video.edits.decisions, self.batch.durations[video.id]
-            self._made[video.id] = [decided_clip(clip, decisions.get(clip.id), duration) for clip in own]
-        shows_pictures = self.settings.embed_frames or self.settings.clips or self.settings.source_videos
-        if shows_pictures:
-            self.screen.pictures(self._published_times)
-        self._made = {v.id: [unless_blocked(clip, v.edits) for clip in self._made[v.id]] for v in self.batch.videos}
-        if self.settings.embed_frames:
-            self._embed_frames()
-        self._made = {name: link_parents(own) for name, own in self._made.items()}
-
-        self.models |= self._curator.models
-        if self.settings.visual_filter or (self.settings.screen and shows_pictures):
-            self.models["picture"] = describe_model(self.settings.vision_model)
-        seen = (
-            f"zero-shot SigLIP, by majority of {FRAMES_PER_CLIP} frames"
-            if self.settings.visual_filter
-            else "not judged"
-        )
-        self.made_by = self._curator.made_by | {"is_surgical": seen}
-
-    def candidates(self, video: Video) -> list[Candidate]:
-        return [Candidate(c.id, c.span, f"{c.narration} {c.caption}", c.reason) for c in self._made[video.id]]
-
-    def sentences(self, video: Video) -> list[Sentence]:
-        return mark_invented(self.batch.result(Spoken(self.settings), video))
-
-    def about(self, video: Video) -> Row:
-        labels = {_COLUMN_OF[name]: value for name, value in self._labels[video.id].items()}
-        return super().about(video) | labels | {"youtube_id": None, "model_labelled": sorted(labels)}
-
-    def own_rows(self, config: str, video: Video, about: Row) -> Iterator[Row]:
-        if config != FRAMES.name:
-            yield from clip_rows(config, self._made[video.id], about)
-            return
-        with FrameStore(video, self.batch.looking, self.settings).reader() as read_jpeg:
-            for clip in (clip for clip in self._made[video.id] if not clip.reason):
-                times = frame_times(clip.span, self.settings.embed_frames)
-                yield {
-                    "id": clip.id,
-                    "video": video.id,
-                    "t_start": clip.span.start / 1000,
-                    "t_end": clip.span.end / 1000,
-                    "frame_times": [time / 1000 for time in times],
-                    "images": [{"bytes": read_jpeg(time), "path": None} for time in times],
-                }
-
-    def _judge_pictures(self, pieces: dict[str, list[Piece]]) -> dict[str, list[Piece]]:
-        model = self.settings.vision_model
-        steps = {
-            name: VoteOnClips(model, tuple(p.clip.span for p in own if p.clip.level == "fine"))
-            for name, own in pieces.items()
-        }
-        self.batch.run("Judging pictures", steps, lambda: download_vision_model(model))
-        return {v.id: with_picture_verdicts(pieces[v.id], self.batch.result(steps[v.id], v)) for v in self.batch.videos}
-
-    def _frame_times(self, video: Video) -> tuple[int, ...]:
-        kept = (clip for clip in self._made[video.id] if not clip.reason and self.settings.embed_frames)
-        return tuple(sorted({time for clip in kept for time in frame_times(clip.span, self.settings.embed_frames)}))
-
-    def _published_times(self, video: Video) -> list[int]:
-        kept = [clip.span for clip in self._made[video.id] if not clip.reason]
-        return [*self._frame_times(video), *self.moving_picture_times(video, kept)]
-
-    def _embed_frames(self) -> None:
-        steps = {video.id: StoreFrames(self.settings, self._frame_times(video)) for video in self.batch.videos}
-        self.batch.run("Taking frames", steps)
-        for video in self.batch.videos:
-            bad = {time for time, contrast in self.batch.result(steps[video.id], video).items() if contrast is None}
-            self._made[video.id] = [
-                clip
-                if clip.reason or bad.isdisjoint(frame_times(clip.span, self.settings.embed_frames))
-                else replace(clip, reason=Reason.BAD_FRAMES)
-                for clip in self._made[video.id]
-            ]
+def _judge_pictures(corpus: Corpus, settings: HierarchySettings, batch: Batch) -> Corpus:
+    if not settings.visual_filter:
+        return corpus.noting(made_by={"is_surgical": "not judged"})
+    model = settings.vision_model
+    corpus = batch.run(
+        "Judging pictures", corpus, partial(judge_clips, model=model), lambda: download_vision_model(model)
+    )
+    method = f"zero-shot SigLIP, by majority of {FRAMES_PER_CLIP} frames"
+    return corpus.noting(models={"picture": describe_model(model)}, made_by={"is_surgical": method})

@@ -2,56 +2,56 @@
 
 import re
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from surglavi_hf._engine.job import Context
 from surglavi_hf._files import SideFiles, atomic_file, value_digest
 from surglavi_hf._media.encode import copy_without_metadata, cut_clip
 from surglavi_hf._media.timeline import read_timeline
-from surglavi_hf._engine.job import Context
-from surglavi_hf._build.narration import probe
-from surglavi_hf._records import Span, Video
+from surglavi_hf._records import Segment, Span, Video
 
 _VIDEOS_PER_FOLDER = 5000
 # A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
 _COPY_SUFFIXES = {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
 
 
-@dataclass(frozen=True)
-class CutClips:
-    spans: tuple[Span, ...]
-    size: int
-
-    def __call__(self, video: Video, context: Context) -> dict[Span, Path]:
-        """An empty file stands for a span without a readable frame."""
-        digest, masks, timeline = probe(video, context).digest, video.edits.masks, None
-        paths = {
-            s: context.work.entry(digest, "clips", [s.start, s.end, self.size, masks]).with_suffix(".mp4")
-            for s in self.spans
-        }
-        for span, path in paths.items():
-            if not path.exists():
-                context.work.require_writable()
-                timeline = timeline or read_timeline(video.path)
-                with atomic_file(path) as unfinished:
-                    unfinished.write_bytes(cut_clip(video.path, timeline, span, self.size, masks))
-                context.set_done(span.end)
-        return paths
+def cut_clips(video: Video, context: Context, size: int) -> Video:
+    """An empty file stands for a span without a readable frame."""
+    masks, timeline = video.edits.masks, None
+    paths = {
+        span: context.work.entry(video.digest, "clips", [span.start, span.end, size, masks]).with_suffix(".mp4")
+        for span in (row.span for row in video.kept)
+    }
+    for span, path in paths.items():
+        if not path.exists():
+            context.work.require_writable()
+            timeline = timeline or read_timeline(video.path)
+            with atomic_file(path) as unfinished:
+                unfinished.write_bytes(cut_clip(video.path, timeline, span, size, masks))
+            context.set_done(span.end)
+    return replace(video, clips=partial(_opened, paths))
 
 
-def copy_source(video: Video, context: Context) -> Path | None:
-    """None for a video with anything masked, replaced or blocked: a copy would bring that back."""
+@contextmanager
+def _opened(paths: Mapping[Span, Path]) -> Iterator[Callable[[Segment], list[bytes]]]:
+    yield lambda segment: [paths[segment.span].read_bytes()]
+
+
+def copy_source(video: Video, context: Context) -> Video:
     if video.edits.masks or video.edits.replacements or video.edits.blocked:
-        return None
+        warning = f"{video.path.name} is not carried: it holds what was masked, replaced or dropped."
+        return replace(video, warnings=(warning,))
     suffix = _COPY_SUFFIXES.get(video.path.suffix.lower(), video.path.suffix.lower())
-    path = context.work.entry(probe(video, context).digest, "source", None).with_suffix(suffix)
+    path = context.work.entry(video.digest, "source", None).with_suffix(suffix)
     if not path.exists():
         context.work.require_writable()
         with atomic_file(path) as unfinished:
             copy_without_metadata(video.path, unfinished, suffix)
-    return path
+    return replace(video, source_copy=path)
 
 
 def source_files(copies: Mapping[str, Path]) -> SideFiles:

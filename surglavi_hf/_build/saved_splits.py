@@ -1,14 +1,16 @@
 """The split of a work folder's videos: drawn once, then kept, so that later builds and added videos move nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from filelock import FileLock
 from pydantic import BaseModel
 
-from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
+from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.splits import TEST, TRAIN, VALIDATION, Group, assign
 from surglavi_hf._reporter import Reporter
@@ -27,13 +29,13 @@ class Member:
     rows: int
     procedure: str | None
     digest: str | None = None
-    ties: tuple[str, ...] = ()
+    group_keys: tuple[str, ...] = ()
     """Videos that share one of these, such as a patient, stay together."""
 
     @property
-    def marks(self) -> list[str]:
+    def keys(self) -> list[str]:
         """All that it is known by, so that neither a new name nor a new encoding moves it."""
-        return [f"id:{self.id}", *([f"sha256:{self.digest}"] if self.digest else []), *self.ties]
+        return [f"id:{self.id}", *([f"sha256:{self.digest}"] if self.digest else []), *self.group_keys]
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,25 @@ class _Saved(BaseModel):
     """One for each choice of fractions and seed, the latest last."""
 
 
+def split_corpus(
+    corpus: Corpus,
+    originals: Mapping[str, Sequence[str]],
+    settings: ReleaseSettings,
+    work: WorkFolder,
+    reporter: Reporter,
+) -> Corpus:
+    """`originals` has, by video id, the videos of which it is a copy."""
+
+    def member(video: Video) -> Member:
+        keys = [f"group:{video.group}"] if video.group else []
+        keys += [f"id:{original}" for original in originals.get(video.id, ())]
+        return Member(video.id, len(video.kept), video.procedure, video.digest, tuple(keys))
+
+    drawn = split_videos(list(map(member, corpus.videos)), settings, work, reporter)
+    corpus = corpus.map(lambda v: replace(v, split=drawn.splits[v.id], group_number=drawn.group_numbers[v.id]))
+    return corpus.noting(settings=drawn.terms)
+
+
 def split_videos(
     members: Sequence[Member], settings: ReleaseSettings, work: WorkFolder, reporter: Reporter
 ) -> Assignment:
@@ -68,7 +89,7 @@ def split_videos(
         chosen = assign(summaries, fixed, terms.val_fraction, terms.test_fraction, terms.seed)
         # A group without rows stays free, so that a build which dropped everything does not tie all videos to train.
         settled = [group.key for group in summaries if group.rows or group.key in fixed]
-        draw.splits |= {mark: chosen[key] for key in settled for video in groups[key] for mark in video.marks}
+        draw.splits |= {known_as: chosen[key] for key in settled for video in groups[key] for known_as in video.keys}
         write_text(work.root / _FILE, saved.model_dump_json(indent=1))
 
     filled = [group for group in summaries if group.rows]
@@ -88,18 +109,19 @@ def adopt_split(work: WorkFolder, release: Manifest) -> None:
     """Start a new work folder from the split of the release that is being rebuilt."""
     with FileLock(work.root / f"{_FILE}.lock"):
         if not (work.root / _FILE).exists():
-            splits = {m: v.split for v in release.videos if v.rows for m in Member(v.id, 0, None, v.sha256).marks}
+            splits = {m: v.split for v in release.videos if v.rows for m in Member(v.id, 0, None, v.sha256).keys}
             draw = _Draw(terms={term: release.settings[term] for term in sorted(_TERMS)}, splits=splits)
             write_text(work.root / _FILE, _Saved(draws=[draw]).model_dump_json(indent=1))
 
 
-def saved_state(work: WorkFolder) -> str:
-    return _load(work).model_dump_json()
-
-
 def _load(work: WorkFolder) -> _Saved:
     path = work.root / _FILE
-    return parse_settings(_Saved, read_versioned(path, _FORMAT_VERSION), str(path)) if path.exists() else _Saved()
+    try:
+        return parse_settings(_Saved, read_versioned(path, _FORMAT_VERSION), str(path)) if path.exists() else _Saved()
+    except NewerFormatError:
+        raise
+    except SurgLaViError as error:
+        raise SurgLaViError(f"{error} Delete it: the build then takes the split from the release at --out.") from error
 
 
 def _current_draw(saved: _Saved, settings: ReleaseSettings, reporter: Reporter) -> _Draw:
@@ -117,19 +139,19 @@ def _current_draw(saved: _Saved, settings: ReleaseSettings, reporter: Reporter) 
 
 
 def _grouped(members: Iterable[Member]) -> dict[str, list[Member]]:
-    """Videos joined by any chain of shared marks, under the first of their ids."""
-    by_mark = defaultdict(list)
+    """Videos joined by any chain of shared keys, under the first of their ids."""
+    by_key = defaultdict(list)
     ordered = sorted(members, key=lambda video: video.id)
     for video in ordered:
-        for mark in video.marks:
-            by_mark[mark].append(video)
+        for known_as in video.keys:
+            by_key[known_as].append(video)
     groups, seen = {}, set()
     for first in ordered:
         if first.id not in seen:
             seen.add(first.id)
             group = groups[first.id] = [first]
             for video in group:
-                for other in (other for mark in video.marks for other in by_mark.pop(mark, ())):
+                for other in (other for known_as in video.keys for other in by_key.pop(known_as, ())):
                     if other.id not in seen:
                         seen.add(other.id)
                         group.append(other)
@@ -137,7 +159,7 @@ def _grouped(members: Iterable[Member]) -> dict[str, list[Member]]:
 
 
 def _saved_split(group: list[Member], draw: _Draw, reporter: Reporter) -> str | None:
-    splits = {draw.splits[mark] for video in group for mark in video.marks if mark in draw.splits}
+    splits = {draw.splits[known_as] for video in group for known_as in video.keys if known_as in draw.splits}
     if len(splits) <= 1:
         return next(iter(splits), None)
     # Once a model has seen one of them, the others can test it no longer.

@@ -4,16 +4,16 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.job import Context
+from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._media.frames import play
 from surglavi_hf._media.picture import shorter_side
 from surglavi_hf._media.timeline import read_timeline
-from surglavi_hf._engine.batch import Batch
-from surglavi_hf._engine.job import Context
-from surglavi_hf._engine.work import WorkFolder
-from surglavi_hf._records import Failure, Span, Video
+from surglavi_hf._records import Corpus, Failure, Span, Video
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
@@ -29,17 +29,18 @@ class Shrink:
     out: Path
     size: int
 
-    def __call__(self, video: Video, context: Context) -> None:
+    def __call__(self, video: Video, context: Context) -> Video:
         # A copy is MP4 inside whatever its suffix says, so that the names in videos.csv still fit.
         copy = self.out / video.path.relative_to(self.videos)
         if copy.exists() and copy.stat().st_mtime >= video.path.stat().st_ctime:
-            return
+            return video
         context.work.require_writable()
         timeline = read_timeline(video.path)
         whole = Span(0, timeline.info.duration)
         if not write_video(copy, play(video.path, timeline, whole, shorter_side(self.size)), whole.end, True):
             copy.unlink()
             raise SurgLaViError(f"{video.path.name} holds no readable frame.")
+        return video
 
 
 def shrink_all(
@@ -47,9 +48,9 @@ def shrink_all(
 ) -> tuple[int, list[Failure]]:
     """Return the number of copies that `out` now holds, and the failures."""
     sources = [Video(str(path), path) for path in _prepare(videos, out, size)]
-    with Batch(sources, WorkFolder(out), options, reporter) as batch:
-        batch.run("Shrinking", Shrink(videos, out, size))
-    return len(batch.videos), batch.failures
+    with Batch(WorkFolder(out), options, reporter) as batch:
+        done = batch.run("Shrinking", Corpus(tuple(sources)), Shrink(videos, out, size))
+    return len(done.videos), list(done.failures)
 
 
 def _prepare(videos: Path, out: Path, size: int) -> list[Path]:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 from pydantic import BaseModel
 
-from surglavi_hf._cli.console import ConsoleReporter, say, show_error, show_table
+from surglavi_hf._cli.console import say, show_error, show_table
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._settings import BetaSettings, HierarchySettings, RunOptions, ServerOptions, WindowsSettings
 
 if TYPE_CHECKING:
     from surglavi_hf._release.manifest import Manifest
-    from surglavi_hf.loading_scripts._base import ReleaseBuilder
+    from surglavi_hf.loading_scripts._base import BuildResult, ReleaseBuilder
     from surglavi_hf.loading_scripts._videos import VideoBuilder
 
 app = App(name="build", help="Build a release.")
@@ -39,8 +39,18 @@ class Places:
 
     @property
     def work_folder(self) -> Path:
-        out = self.out.resolve()
-        return self.work or out.with_name(f"{out.name}.work")
+        from surglavi_hf._engine.work import work_folder_of
+
+        return self.work or work_folder_of(self.out)
+
+    def arguments(self, source: Path | None, *given: BaseModel) -> dict[str, Any]:
+        """The Builder's, once it is clear that the release can go where it should."""
+        from surglavi_hf._cli.config_file import merge_settings
+        from surglavi_hf._release.folder import check_destination
+
+        values = merge_settings(self.config, *given)
+        check_destination(self.out, *filter(None, [source, self.work_folder]))
+        return values
 
 
 @app.command
@@ -63,13 +73,10 @@ def windows(
     export
         Also export for this trainer, to OUT-FORMAT. May be repeated.
     """
-    from surglavi_hf import WindowsBuilder
-    from surglavi_hf._release.export.export import export_release
+    from surglavi_hf import Release, WindowsBuilder
     from surglavi_hf._release.export.folder import check_export_destination
-    from surglavi_hf._release.manifest import read_manifest
-    from surglavi_hf._release.reader import Release
 
-    values = _checked(videos, places, settings or WindowsSettings(), running or RunOptions())
+    values = places.arguments(videos, settings or WindowsSettings(), running or RunOptions())
     folders = {name: places.out.with_name(f"{places.out.name}-{name}") for name in export}
     for folder in folders.values():
         check_export_destination(folder, videos, places.work_folder)
@@ -79,8 +86,7 @@ def windows(
     status = release(builder, places)
     for name, folder in folders.items():
         try:
-            result = export_release(Release(places.out, read_manifest(places.out)), name, folder, ConsoleReporter())
-            status = 1 if result.failures else status
+            status = 1 if Release.open(places.out.absolute()).export(name, folder).failures else status
             say(f"Exported to {folder}.")
         except SurgLaViError as error:
             show_error(str(error))
@@ -110,12 +116,11 @@ def hierarchy(
     """
     from surglavi_hf import HierarchyBuilder
 
-    values = _checked(videos, places, settings or HierarchySettings(), running or ServerOptions())
+    values = places.arguments(videos, settings or HierarchySettings(), running or ServerOptions())
     builder = HierarchyBuilder(videos, work=places.work_folder, **values)
     if not dry_run:
         return _fill_cache(builder, places, shard) if shard else release(builder, places)
-    builder._reporter = ConsoleReporter()
-    cost = builder._estimate(values.get("llm_prompts"))
+    cost = builder.estimate()
     print(f"About {cost.requests:,} requests, {cost.input_tokens:,} tokens in and {cost.output_tokens:,} tokens out.")
     say("That is if every clip is kept, no reply is cached, and none has to be asked for again.")
     return 0
@@ -149,47 +154,35 @@ def beta(
         A file of YouTube ids or URLs to leave out, such as those that a benchmark uses.
     """
     from surglavi_hf import SurgLaViBetaBuilder
-    from surglavi_hf._cli.config_file import merge_settings
-    from surglavi_hf._release.folder import check_destination
 
-    values = merge_settings(places.config, settings or BetaSettings())
-    check_destination(places.out, *filter(None, [database, places.work]))
+    values = places.arguments(database, settings or BetaSettings())
     with TemporaryDirectory() as scratch:  # the import has nothing to resume
         values |= {"videos": videos, "only_available": only_available, "transcripts": transcripts, "exclude": exclude}
         return release(SurgLaViBetaBuilder(database, work=places.work or scratch, **values), places)
-
-
-def _checked(videos: Path, places: Places, *given: BaseModel) -> dict[str, Any]:
-    """The Builder's arguments, once it is clear that the release can go where it should."""
-    from surglavi_hf._cli.config_file import merge_settings
-    from surglavi_hf._release.folder import check_destination
-
-    values = merge_settings(places.config, *given)
-    check_destination(places.out, videos, places.work_folder)
-    return values
 
 
 def _fill_cache(builder: "VideoBuilder", places: Places, shard: str) -> int:
     match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
     if not match or int(match[1]) >= int(match[2]):
         raise SurgLaViError(f"--shard {shard} is not I/N with I from 0 to N-1, such as 0/8.")
-    builder._reporter = ConsoleReporter()
-    failures = builder._fill_cache(places.out, int(match[1]), int(match[2]))
+    failures = builder.fill_cache(places.out, int(match[1]), int(match[2]))
     for failure in failures:
-        show_error(failure.message)
+        show_error(failure)
     say(f"Shard {shard} is done. When all are, the same command without --shard writes the release.")
     return 1 if failures else 0
 
 
 def release(builder: "ReleaseBuilder", places: Places) -> int:
+    return show_result(builder.write_release(places.out, templates=places.templates))
+
+
+def show_result(result: "BuildResult") -> int:
     from surglavi_hf._release.manifest import read_manifest
 
-    builder._reporter = ConsoleReporter()
-    result = builder.write_release(places.out, templates=places.templates)
-    _show_summary(read_manifest(places.out))
+    _show_summary(read_manifest(result.path))
     for message in dict.fromkeys(result.failures):
         show_error(message)
-    say(f"Wrote {places.out}. Read it with: load_dataset({str(places.out)!r}, {next(iter(result.rows))!r})")
+    say(f"Wrote {result.path}. Read it with: load_dataset({str(result.path)!r}, {next(iter(result.rows))!r})")
     return 1 if result.failures else 0
 
 

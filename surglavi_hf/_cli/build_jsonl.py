@@ -27,11 +27,8 @@ def jsonl(
     keep_split
         Keep each record in the split of its file, even if that leaks. By default the split is drawn again, by video.
     """
-    from surglavi_hf._cli.config_file import merge_settings
-    from surglavi_hf._release.folder import check_destination
-    from surglavi_hf.loading_scripts._jsonl import JsonlBuilder
+    from surglavi_hf import JsonlBuilder
 
-    values = merge_settings(places.config, settings or ReleaseSettings())
-    check_destination(places.out, *filter(None, [folder, places.work]))
+    values = places.arguments(folder, settings or ReleaseSettings())
     with TemporaryDirectory() as scratch:  # the import has nothing to resume
         return release(JsonlBuilder(folder, work=places.work or scratch, keep_split=keep_split, **values), places)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rich.text import Text
 
-from surglavi_hf._reporter import LOGGER, Reporter, console
+from surglavi_hf._reporter import LOGGER, console
 
 # File names and captions are printed as they are: never as terminal commands.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -59,6 +59,3 @@ def showing_messages() -> Iterator[None]:
         LOGGER.removeHandler(handler)
         LOGGER.setLevel(level)
         LOGGER.propagate = propagate
-
-
-ConsoleReporter = Reporter

@@ -29,7 +29,7 @@ class _Worker:
         self._done = 0.0
         self._context = Context(work, threads, lambda done: setattr(self, "_done", done))
 
-    def run(self, video: Video, step: Step[Any], version: str) -> Outcome:
+    def run(self, video: Video, step: Step, version: str) -> Outcome:
         if version != VERSION:
             return Outcome(f"A node of the cluster has surglavi-hf {VERSION}, and this one {version}.", fatal=True)
         if not (self._context.work.root / MARKER).exists():

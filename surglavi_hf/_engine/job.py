@@ -5,7 +5,7 @@ import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import MissingExtraError, SurgLaViError
@@ -14,7 +14,8 @@ from surglavi_hf._records import Video
 from surglavi_hf._reporter import SetDone
 
 T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
+# The machine's fault and not the video's. Leaving the video out would replace a whole release by a smaller one.
+_OUT_OF_RESOURCES = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EMFILE, errno.ENFILE}
 
 
 @dataclass
@@ -34,17 +35,15 @@ class Context:
         return self.models[key]
 
 
-class Step(Protocol, Generic[T_co]):
-    """Work on one video. It is picklable, and leaves all that it makes in the work folder."""
-
-    def __call__(self, video: Video, context: Context) -> T_co: ...
+Step = Callable[[Video, Context], Video]
+"""Work on one video. It is picklable, and caches all that it makes, so that a second call only reads."""
 
 
 @dataclass(frozen=True)
 class DecodingOnGpu:
-    step: Step[Any]
+    step: Step
 
-    def __call__(self, video: Video, context: Context) -> object:
+    def __call__(self, video: Video, context: Context) -> Video:
         return self.step(video, replace(context, gpu=os.getpid() % max(1, len(gpu_ids()))))
 
 
@@ -55,7 +54,7 @@ class Outcome:
     """Whether every other video would fail alike."""
 
 
-Job = tuple[Video, Step[Any]]
+Job = tuple[Video, Step]
 Progress = Callable[[Video, float], None]
 
 
@@ -66,18 +65,28 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
-def attempt(step: Step[Any], video: Video, context: Context) -> Outcome:
+def attempt(step: Step, video: Video, context: Context) -> Outcome:
     try:
+        if video.digest and context.work.digest_of(video.path) != video.digest:
+            raise changed(video)
         step(video, context)
     except SurgLaViError as error:
         return Outcome(str(error), fatal=isinstance(error, MissingExtraError))
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        if isinstance(error, OSError) and _is_a_failed_write(error, context.work):
             advice = "What is done is kept, so put that right and run the command again."
             return Outcome(f"{context.work.root} cannot be written to: {error.strerror}. {advice}", fatal=True)
         place = traceback.extract_tb(error.__traceback__)[-1]
         return Outcome(f"{video.path.name} met an unexpected {error!r} in {place.name}, line {place.lineno}.")
     return Outcome()
+
+
+def _is_a_failed_write(error: OSError, work: WorkFolder) -> bool:
+    return error.errno in _OUT_OF_RESOURCES or str(error.filename).startswith(f"{work.root}{os.sep}")
+
+
+def changed(video: Video) -> SurgLaViError:
+    return SurgLaViError(f"{video.path.name} or its transcript changed during the build.")
 
 
 def crashed(video: Video) -> Outcome:

@@ -15,7 +15,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from surglavi_hf._engine.job import Job, Outcome, Progress, Step, crashed, stalled
 from surglavi_hf._engine.work import WorkFolder
@@ -29,32 +28,32 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 @dataclass(frozen=True)
-class _Seat:
+class _Resources:
     threads: int
     gpu: str | None = None
 
 
 class _Worker:
-    def __init__(self, seat: _Seat, inbox: "queue.Queue[tuple[_Worker, object]]") -> None:
-        self.seat = seat
+    def __init__(self, resources: _Resources, inbox: "queue.Queue[tuple[_Worker, object]]") -> None:
+        self.resources = resources
         self.video: Video | None = None
         self.heard_at = 0.0
         environment = {
             **os.environ,
-            **dict.fromkeys(_THREAD_LIMITS, str(seat.threads)),
+            **dict.fromkeys(_THREAD_LIMITS, str(resources.threads)),
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",  # they would write over ours
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            **({} if seat.gpu is None else {"CUDA_VISIBLE_DEVICES": seat.gpu}),
+            **({} if resources.gpu is None else {"CUDA_VISIBLE_DEVICES": resources.gpu}),
         }
         command = [sys.executable, "-P", "-m", "surglavi_hf._engine.worker"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+        threading.Thread(target=self._read_replies, args=(inbox,), daemon=True).start()
 
-    def give(self, work: WorkFolder, video: Video, step: Step[Any]) -> None:
+    def give(self, work: WorkFolder, video: Video, step: Step) -> None:
         assert self._process.stdin
         self.video, self.heard_at = video, time.monotonic()
-        with suppress(OSError):  # if it has died, the listener says so
-            pickle.dump((work, self.seat.threads, step, video), self._process.stdin)
+        with suppress(OSError):  # if it has died, the thread that reads its replies says so
+            pickle.dump((work, self.resources.threads, step, video), self._process.stdin)
             self._process.stdin.flush()
 
     def end(self) -> None:
@@ -63,7 +62,7 @@ class _Worker:
         with suppress(OSError):
             self._process.stdin.close()
 
-    def _listen(self, inbox: "queue.Queue[tuple[_Worker, object]]") -> None:
+    def _read_replies(self, inbox: "queue.Queue[tuple[_Worker, object]]") -> None:
         assert self._process.stdout
         with self._process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
             while True:
@@ -79,12 +78,12 @@ class LocalEngine:
         self._workers: list[_Worker] = []
 
     def run(self, jobs: Sequence[Job], uses_model: bool, progress: Progress) -> Iterator[tuple[Video, Outcome]]:
-        seats = self._seats(len(jobs), uses_model)
-        if any(worker.seat not in seats for worker in self._workers):
+        slots = self._slots(len(jobs), uses_model)
+        if any(worker.resources not in slots for worker in self._workers):
             self.close()
         waiting = deque(jobs)
         while waiting or any(worker.video for worker in self._workers):
-            self._hand_out(waiting, seats)
+            self._hand_out(waiting, slots)
             for worker, outcome in self._news(progress):
                 assert worker.video
                 video, worker.video = worker.video, None
@@ -97,24 +96,24 @@ class LocalEngine:
             worker.end()
         self._workers = []
 
-    def _seats(self, videos: int, uses_model: bool) -> list[_Seat]:
+    def _slots(self, videos: int, uses_model: bool) -> list[_Resources]:
         cores = cpu_count()
         if not uses_model:
-            return [_Seat(1)] * min(videos, self._options.workers or min(cores, _MOST_WORKERS))
+            return [_Resources(1)] * min(videos, self._options.workers or min(cores, _MOST_WORKERS))
         gpus = gpu_ids()
         wanted = self._options.workers or len(gpus) or max(1, cores // CORES_PER_MODEL)
         count = max(1, min(videos, wanted, len(gpus) or cores))
-        return [_Seat(max(1, cores // count), gpus[index] if gpus else None) for index in range(count)]
+        return [_Resources(max(1, cores // count), gpus[index] if gpus else None) for index in range(count)]
 
-    def _hand_out(self, waiting: deque[Job], seats: list[_Seat]) -> None:
-        free = list(seats)
+    def _hand_out(self, waiting: deque[Job], slots: list[_Resources]) -> None:
+        free = list(slots)
         for worker in self._workers:
-            if worker.seat in free:
-                free.remove(worker.seat)
+            if worker.resources in free:
+                free.remove(worker.resources)
             if waiting and not worker.video:
                 worker.give(self._work, *waiting.popleft())
-        for seat in free[: len(waiting)]:
-            self._workers.append(_Worker(seat, self._inbox))
+        for resources in free[: len(waiting)]:
+            self._workers.append(_Worker(resources, self._inbox))
             self._workers[-1].give(self._work, *waiting.popleft())
 
     def _news(self, progress: Progress) -> Iterator[tuple[_Worker, Outcome]]:

@@ -14,13 +14,14 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest, file_signature, read_versioned, value_digest, write_text
 
 MARKER = "surglavi-work.json"
+REPORT = "report.json"
 FORMAT_VERSION = 1
 # Raise a stage's number when its results would change. Entries with the old one are then made again.
 STAGE_VERSIONS = {
     "probe": 1,
     "speech": 1,
     "sentences": 1,
-    "windows": 1,
+    "windows": 1,  # no longer written, but older folders hold it
     "frames": 1,
     "prints": 1,
     "segments": 2,
@@ -31,6 +32,7 @@ STAGE_VERSIONS = {
     "sightings": 1,
     "clips": 1,
     "source": 1,
+    "hook": 1,
 }
 
 K = TypeVar("K", int, str)
@@ -102,6 +104,11 @@ class WorkFolder:
         value = compute()
         write_text(entry, adapter.dump_json(value).decode())
         return value
+
+
+def work_folder_of(release: Path) -> Path:
+    """The commands' default."""
+    return release.resolve().with_name(f"{release.resolve().name}.work")
 
 
 @cache

@@ -14,14 +14,14 @@ from jinja2.sandbox import SandboxedEnvironment
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import write_text
 from surglavi_hf._records import Reason
-from surglavi_hf._release.card_file import REPO_PLACEHOLDER, join_card
+from surglavi_hf._release.card_file import REPO_PLACEHOLDER, dataset_info, join_card
+from surglavi_hf._release.columns import COLUMNS
+from surglavi_hf._release.layout import Config, Layout
 from surglavi_hf._release.manifest import CARD, Manifest
 from surglavi_hf._release.plots import draw_plots
-from surglavi_hf._release.schema import COLUMNS, Config
 from surglavi_hf._release.statistics import compute_statistics
 
 _SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
-_TASKS = {"windows": ["image-text-to-text"], "hierarchy": ["video-text-to-text", "video-classification"]}
 REASONS = {
     Reason.NO_NARRATION: "nothing is said",
     Reason.HALLUCINATION: "stock phrase of a recogniser",
@@ -41,10 +41,10 @@ REASONS = {
 }
 
 
-def write_card(release: Path, manifest: Manifest, configs: Sequence[Config], templates: Path | None) -> list[Path]:
+def write_card(release: Path, manifest: Manifest, layout: Layout, templates: Path | None) -> list[Path]:
     """Write README.md, and return the plots written with it."""
-    configs = [config for config in configs if config.name in manifest.configs]
-    statistics = compute_statistics(release, manifest)
+    configs = [config for config in layout.configs if config.name in manifest.configs]
+    statistics = compute_statistics(release, manifest, layout)
     with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
         plots = draw_plots(statistics, release / "assets")
     try:
@@ -54,13 +54,13 @@ def write_card(release: Path, manifest: Manifest, configs: Sequence[Config], tem
             configs=configs,
             statistics=statistics,
             plots={name: path.relative_to(release).as_posix() for name, path in plots.items()},
-            columns={name: description for name, (_, description) in COLUMNS.items()},
+            columns={name: column.meaning for name, column in COLUMNS.items()},
             reasons=REASONS,
             repo=REPO_PLACEHOLDER,
         )
     except jinja2.TemplateError as error:
         raise SurgLaViError(f"The card template in {templates} cannot be rendered: {error}") from error
-    write_text(release / CARD, join_card(_card_data(manifest, configs), re.sub(r"\n{3,}", "\n\n", body)))
+    write_text(release / CARD, join_card(_card_data(manifest, layout, configs), re.sub(r"\n{3,}", "\n\n", body)))
     return list(plots.values())
 
 
@@ -96,7 +96,7 @@ def _template(kind: str, folder: Path | None) -> jinja2.Template:
     return environment.get_template(f"{kind}.md.jinja")
 
 
-def _card_data(manifest: Manifest, configs: Sequence[Config]) -> DatasetCardData:
+def _card_data(manifest: Manifest, layout: Layout, configs: Sequence[Config]) -> DatasetCardData:
     listed = []
     for config in configs:
         entry = manifest.configs[config.name]
@@ -113,11 +113,11 @@ def _card_data(manifest: Manifest, configs: Sequence[Config]) -> DatasetCardData
         pretty_name=manifest.settings.get("name"),
         license=manifest.license,
         language=[manifest.settings.get("language", "en")],
-        task_categories=_TASKS[manifest.kind],
+        task_categories=list(layout.tasks),
         size_categories=[_SIZE_CATEGORIES[min(max(0, len(str(manifest.rows)) - 3), len(_SIZE_CATEGORIES) - 1)]],
         tags=["medical", "surgery", "surglavi-hf"],
         configs=listed,
-        dataset_info=[{"config_name": config.name, "features": config.features._to_yaml_list()} for config in configs],
+        dataset_info=dataset_info({config.name: config.features for config in configs}),
     )
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from surglavi_hf._files import SideFiles
 from surglavi_hf._records import Failure
+from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.review_folder import Flag
-from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import split_digest
 
 Row = dict[str, Any]
@@ -18,8 +18,7 @@ Row = dict[str, Any]
 @dataclass
 class Draft:
     manifest: Manifest
-    configs: list[Config]
-    """The default comes first."""
+    layout: Layout
     rows: Callable[[str, str], Iterator[Row]]
     """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
     failures: list[Failure] = field(default_factory=list)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel
 
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned
 from surglavi_hf._records import Box
 from surglavi_hf._settings import parse_settings
@@ -116,7 +116,15 @@ class Manifest(BaseModel):
 
 def read_manifest(release: Path) -> Manifest:
     path = release / MANIFEST
+    remedy = "Restore it from a copy, or move the folder away and build again; its work and review are reused."
+    if not release.exists():
+        raise SurgLaViError(f"{release} does not exist.")
     if not path.is_file():
-        problem = f"has no {MANIFEST}, so it is not a release" if release.exists() else "does not exist"
-        raise SurgLaViError(f"{release} {problem}.")
-    return parse_settings(Manifest, read_versioned(path, FORMAT_VERSION), f"{path} is damaged")
+        advice = f" If it has lost that file: {remedy}" if (release / "data").is_dir() else ""
+        raise SurgLaViError(f"{release} has no {MANIFEST}, so it is not a release.{advice}")
+    try:
+        return parse_settings(Manifest, read_versioned(path, FORMAT_VERSION), f"{path} is damaged")
+    except NewerFormatError:
+        raise
+    except SurgLaViError as error:
+        raise SurgLaViError(f"{error} {remedy}") from error

@@ -20,7 +20,7 @@ def write_shards(rows: Iterable[Row], features: Features, folder: Path, split: s
     """Return the files and the number of rows. No rows give no file, since an empty one breaks `load_dataset`."""
     schema, count = features.arrow_schema, 0
     paths: list[Path] = []
-    groups = (pa.Table.from_pylist(group, schema) for group in _row_groups(iter(rows)))
+    groups = (_table(group, schema) for group in _row_groups(iter(rows)))
     for first in groups:
         folder.mkdir(parents=True, exist_ok=True)
         paths.append(folder / f"{split}-{len(paths):05}")
@@ -33,6 +33,15 @@ def write_shards(rows: Iterable[Row], features: Features, folder: Path, split: s
                     break
     # With its content in its name, a shard can be uploaded beside the one that it will replace.
     return [path.rename(f"{path}-of-{len(paths):05}-{file_digest(path)[:8]}.parquet") for path in paths], count
+
+
+def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
+    """Arrow by itself would drop a key that is no column, and write null for a missing one."""
+    columns = set(schema.names)
+    for row in rows:
+        if row.keys() != columns:
+            raise KeyError(f"A row and its config differ in {sorted(row.keys() ^ columns)}.")
+    return pa.Table.from_pylist(rows, schema)
 
 
 def _row_groups(rows: Iterator[Row]) -> Iterator[list[Row]]:

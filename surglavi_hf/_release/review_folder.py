@@ -22,8 +22,8 @@ Ruling = Literal["cleared", "confirmed"]
 
 
 class Flag(BaseModel):
-    id: str
-    video: str
+    id: str = ""
+    video: str = ""
     kind: str
     """name, date, number or contact in text; face, out_of_body or overlay in pictures."""
     place: Literal["speech", "details", "picture"]

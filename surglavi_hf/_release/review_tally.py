@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
-from surglavi_hf._records import Decision
+from surglavi_hf._records import Decision, Segment
 from surglavi_hf._release.manifest import ReviewEntry
 from surglavi_hf._release.review_folder import Review, Sample, ids_digest, text_digest
 from surglavi_hf._reporter import Reporter
@@ -12,38 +12,31 @@ from surglavi_hf._reporter import Reporter
 _Z = 1.959964
 
 
-class ReviewTally:
-    def __init__(self, review: Review) -> None:
-        self._review, self._texts = review, dict[str, str | None]()
-
-    def see(self, rows: Iterable[tuple[str, str | None]]) -> None:
-        """Take note of rows by id, with their text as the build made it."""
-        if self._review.rows:
-            self._texts.update(rows)
-
-    def finish(self, reporter: Reporter) -> ReviewEntry | None:
-        decisions = self._review.rows
-        if gone := [row for row in decisions if row not in self._texts]:
-            reporter.warn(
-                f"Review decisions whose row is not in this build: {len(gone):,}, such as {', '.join(gone[:3])}. "
-                "They stay saved, and apply again if the row comes back."
-            )
-        current = {row: d for row, d in decisions.items() if row in self._texts and is_current(d, self._texts[row])}
-        if changed := len(decisions) - len(gone) - len(current):
-            reporter.warn(f"Rows whose text has changed since their review: {changed:,}. The card does not count them.")
-        if not current:
-            return None
-        entry = ReviewEntry(decided=len(current), edited=sum(map(is_edited, current.values())))
-        sample = self._review.sample
-        if sample.rows and sample.drawn_from != ids_digest(self._texts):
-            reporter.warn(
-                "Rows have come or gone since the random sample was drawn, so the card does not report it. "
-                "Draw a new one in `surglavi-hf review`."
-            )
-        elif judged := judged_run(sample, current):
-            entry.sample_size, entry.sample_accepted = len(judged), accepted_as_built(judged)
-            entry.sample_interval = wilson_interval(entry.sample_accepted, entry.sample_size)
-        return entry
+def tally_review(review: Review, segments: Iterable[Segment], reporter: Reporter) -> ReviewEntry | None:
+    if not review.rows:
+        return None
+    rows = {segment.id: segment for segment in segments}
+    if gone := [row for row in review.rows if row not in rows]:
+        reporter.warn(
+            f"Review decisions whose row is not in this build: {len(gone):,}, such as {', '.join(gone[:3])}. "
+            "They stay saved, and apply again if the row comes back."
+        )
+    reviewed = {row: segment.review for row, segment in rows.items() if segment.review}
+    current = {row: seen.decision for row, seen in reviewed.items() if seen.is_current}
+    if changed := len(reviewed) - len(current):
+        reporter.warn(f"Rows whose text has changed since their review: {changed:,}. The card does not count them.")
+    if not current:
+        return None
+    entry = ReviewEntry(decided=len(current), edited=sum(map(is_edited, current.values())))
+    if review.sample.rows and review.sample.drawn_from != ids_digest(rows):
+        reporter.warn(
+            "Rows have come or gone since the random sample was drawn, so the card does not report it. "
+            "Draw a new one in `surglavi-hf review`."
+        )
+    elif judged := judged_run(review.sample, current):
+        entry.sample_size, entry.sample_accepted = len(judged), accepted_as_built(judged)
+        entry.sample_interval = wilson_interval(entry.sample_accepted, entry.sample_size)
+    return entry
 
 
 def is_current(decision: Decision, built_text: str | None) -> bool:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
 _SCALE = 1_000_000  # shares as parts per million
@@ -45,6 +46,18 @@ def split_digest(splits: Mapping[str, str]) -> str:
     ).hexdigest()
 
 
+class _Cost(NamedTuple):
+    """Compared in this order."""
+
+    empties_train: bool
+    leaves_split_empty: bool
+    procedures_lost_to_train: int
+    coarse_miss: int
+    """The miss of the total, with all that is near enough counted as equal."""
+    miss_by_procedure: int
+    miss: int
+
+
 class _Search:
     """Which free groups to take out of train. An excess is rows held beyond the target, times _SCALE."""
 
@@ -67,13 +80,13 @@ class _Search:
             chosen = better
         return min([], chosen, key=self._cost)
 
-    def _cost(self, chosen: Sequence[Group]) -> tuple[bool, bool, int, int, int, int]:
+    def _cost(self, chosen: Sequence[Group]) -> _Cost:
         excess = self._excess.copy()
         taken = Counter(procedure for group in chosen for procedure in group.procedures)
         for group in chosen:
             excess[group.procedures[0]] += group.rows * _SCALE
         miss = abs(sum(excess.values()))
-        return (
+        return _Cost(
             len(chosen) == self._training,
             self._is_empty and not chosen,
             sum(count == self._in_train[procedure] for procedure, count in taken.items()),
@@ -101,7 +114,7 @@ class _Search:
     def _improved(self, chosen: list[Group], free: Sequence[Group]) -> list[Group] | None:
         """One move or swap that brings the total nearer, unless it is near enough."""
         cost = self._cost(chosen)
-        if cost[3] == self._near_enough:
+        if cost.coarse_miss == self._near_enough:
             return None
         total = sum(self._excess.values()) + _SCALE * sum(group.rows for group in chosen)
         keys = {group.key for group in chosen}
@@ -112,7 +125,7 @@ class _Search:
             out, new = move
             return max(abs(total + _SCALE * ((new.rows if new else 0) - (out.rows if out else 0))), self._near_enough)
 
-        promising = sorted((move for move in moves if miss(move) < cost[3]), key=miss)[:2000]
+        promising = sorted((move for move in moves if miss(move) < cost.coarse_miss), key=miss)[:2000]
         results = ([group for group in (*chosen, new) if group and group is not out] for out, new in promising)
         best = min(results, key=self._cost, default=chosen)
         return best if self._cost(best) < cost else None

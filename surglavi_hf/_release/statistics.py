@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
 
 NOT_STATED = "not stated"
-_SUMMARY_CONFIGS = ("videos", "sentences", "unfiltered", "mixed", "frames", "clips")
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Statistics:
     sample: dict[str, Any]
 
 
-def compute_statistics(release: Path, manifest: Manifest) -> Statistics:
+def compute_statistics(release: Path, manifest: Manifest, layout: Layout) -> Statistics:
     sizes, seconds, words = [], defaultdict(list), defaultdict(list)
     procedures: dict[str, Procedure] = {}
     specialties: Counter[str] = Counter()
-    text = "narration" if manifest.kind == "windows" else "caption"
+    text = layout.text_columns[0]
     for config, entry in manifest.configs.items():
         for split, part in entry.splits.items():
-            if config == "videos":
+            if layout.config(config).select is None:
                 videos = _read(release, part.files, ["duration", "procedure_type", "specialty", "rows"]).to_pylist()
                 sizes.append(Size(config, split, part.rows, part.rows, sum(v["duration"] or 0 for v in videos) / 3600))
                 for video in (video for video in videos if video["rows"]):
@@ -63,8 +63,8 @@ def compute_statistics(release: Path, manifest: Manifest) -> Statistics:
                     procedure.rows[split] += video["rows"]
                     specialties[video["specialty"] or NOT_STATED] += 1
                 continue
-            plotted = config not in _SUMMARY_CONFIGS
-            table = _read(release, part.files, ["video", "t_start", "t_end", *[text] * plotted])
+            plotted = config in layout.row_configs
+            table = _read(release, part.files, ["video", "t_start", "t_end", *([text] if plotted else [])])
             sizes.append(Size(config, split, part.rows, pc.count_distinct(table["video"]).as_py(), _hours(table)))
             if plotted:
                 seconds[config].append(pc.subtract(table["t_end"], table["t_start"]).to_numpy())

@@ -8,9 +8,9 @@ from surglavi_hf._files import file_digest, value_digest, write_text
 from surglavi_hf._release.card import write_card
 from surglavi_hf._release.draft import Draft, Row
 from surglavi_hf._release.folder import replacing
+from surglavi_hf._release.layout import Config
 from surglavi_hf._release.manifest import CARD, MANIFEST, ConfigEntry, FileEntry, Manifest, SplitEntry
 from surglavi_hf._release.parquet import write_shards
-from surglavi_hf._release.schema import Config
 from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._reporter import Reporter
 
@@ -29,7 +29,7 @@ def write_release(draft: Draft, out: Path, reporter: Reporter, templates: Path |
                     set_done(min(written, manifest.rows))
                 yield row
 
-        for config in draft.configs:
+        for config in draft.layout.configs:
             splits = {}
             for split in SPLITS:
                 paths, count = write_shards(rows(config, split), config.features, folder / "data" / config.name, split)
@@ -45,7 +45,7 @@ def write_release(draft: Draft, out: Path, reporter: Reporter, templates: Path |
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             write(folder / name)
             _record(manifest, folder, folder / name)
-        for path in write_card(folder, manifest, draft.configs, templates):
+        for path in write_card(folder, manifest, draft.layout, templates):
             _record(manifest, folder, path)
         manifest.card_sha256 = file_digest(folder / CARD)
         write_text(folder / MANIFEST, manifest.to_json())

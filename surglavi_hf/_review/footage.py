@@ -9,7 +9,7 @@ from threading import BoundedSemaphore, Lock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surglavi_hf._build.build import REPORT
+from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.picture import masked, shorter_side, to_jpeg

@@ -3,17 +3,17 @@
 import math
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import LEVELS, Clip, Reason, Span
+from surglavi_hf._records import LEVELS, Reason, Segment, Span, Video
 from surglavi_hf._sources.plain_text import read_text
 
 OFFICIAL_REPO = "aleperez24/SurgLaVi"
@@ -25,23 +25,6 @@ _CAPTION_COLUMNS = (
     *("raw_narration", "caption", "is_surgical_content", "is_descriptive"),
 )
 _YOUTUBE_URL = re.compile(r"(?:[?&]v=|youtu\.be/|/(?:embed|shorts|live)/)([\w-]{11})", re.ASCII)
-
-
-@dataclass
-class BetaVideo:
-    name: str
-    youtube_id: str | None
-    title: str | None
-    procedure_type: str | None
-    specialty: str | None
-    subject: str | None
-    duration: float | None
-    clips: list[Clip] = field(default_factory=list)
-
-    @property
-    def key(self) -> str:
-        """What the split goes by. Two rows of `videos` may be one YouTube video."""
-        return self.youtube_id or f"name:{self.name}"
 
 
 def download_database() -> Path:
@@ -65,7 +48,7 @@ def download_database() -> Path:
         ) from error
 
 
-def read_database(path: Path) -> tuple[list[BetaVideo], Counter[str]]:
+def read_database(path: Path) -> tuple[list[Video], Counter[str]]:
     """The videos with all their clips, marked as the paper counts them; and a tally of unusable rows."""
     if not path.is_file():
         raise SurgLaViError(f"{path} does not exist." if not path.exists() else f"{path} is not a file.")
@@ -74,11 +57,12 @@ def read_database(path: Path) -> tuple[list[BetaVideo], Counter[str]]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
             database.text_factory = lambda raw: raw.decode(errors="replace")
-            videos = _read_videos(_select(database, path, "videos", _VIDEO_COLUMNS, _OPTIONAL_VIDEO_COLUMNS))
-            skipped = _read_clips(_select(database, path, "captions", _CAPTION_COLUMNS), videos, path)
+            videos = _read_videos(_select(database, path, "videos", _VIDEO_COLUMNS, _OPTIONAL_VIDEO_COLUMNS), path)
+            clips, skipped = _read_clips(_select(database, path, "captions", _CAPTION_COLUMNS), videos, path)
     except sqlite3.DatabaseError as error:
         raise SurgLaViError(f"{path} is not a readable SQLite database: {error}.") from error
-    return list({video.name: video for video in videos.values()}.values()), skipped
+    distinct = {video.id: video for video in videos.values()}
+    return [replace(video, segments=tuple(clips[name])) for name, video in distinct.items()], skipped
 
 
 def youtube_id_in(text: object) -> str | None:
@@ -105,9 +89,9 @@ def _select(
     return database.execute(f"SELECT {columns} FROM {table} ORDER BY {required[0]}")
 
 
-def _read_videos(rows: Iterator[tuple[Any, ...]]) -> dict[Any, BetaVideo]:
-    videos: dict[Any, BetaVideo] = {}
-    by_name: dict[str, BetaVideo] = {}
+def _read_videos(rows: Iterator[tuple[Any, ...]], path: Path) -> dict[Any, Video]:
+    videos: dict[Any, Video] = {}
+    by_name: dict[str, Video] = {}
     for video_id, link, name, *about, duration in rows:
         youtube_id = youtube_id_in(link)
         title, procedure, specialty, subject = (_text(value) for value in about)
@@ -115,12 +99,26 @@ def _read_videos(rows: Iterator[tuple[Any, ...]]) -> dict[Any, BetaVideo]:
         name = next(
             n for n in names if n and (n not in by_name or (youtube_id and by_name[n].youtube_id == youtube_id))
         )
-        video = BetaVideo(name, youtube_id, title, procedure, specialty, subject, _number(duration))
+        video = Video(
+            name,
+            path,
+            None,
+            None,
+            title,
+            procedure,
+            specialty,
+            subject,
+            youtube_id=youtube_id,
+            seconds=_number(duration),
+        )
         videos[video_id] = by_name.setdefault(name, video)
     return videos
 
 
-def _read_clips(rows: Iterator[tuple[Any, ...]], videos: dict[Any, BetaVideo], path: Path) -> Counter[str]:
+def _read_clips(
+    rows: Iterator[tuple[Any, ...]], videos: dict[Any, Video], path: Path
+) -> tuple[dict[str, list[Segment]], Counter[str]]:
+    clips: dict[str, list[Segment]] = defaultdict(list)
     skipped: Counter[str] = Counter()
     previous_id = None
     for caption_id, video_id, level_id, start, end, narration, caption, surgical, descriptive in rows:
@@ -145,8 +143,9 @@ def _read_clips(rows: Iterator[tuple[Any, ...]], videos: dict[Any, BetaVideo], p
             reason = Reason.BAD_TIMES
         elif not enriched and not _text(narration):
             reason = Reason.NO_NARRATION
-        clip = Clip(
+        clip = Segment(
             id=str(caption_id),
+            video=videos[video_id].id,
             level=level,
             span=span,
             narration=narration,
@@ -156,8 +155,8 @@ def _read_clips(rows: Iterator[tuple[Any, ...]], videos: dict[Any, BetaVideo], p
             is_descriptive=descriptive,
             reason=reason,
         )
-        videos[video_id].clips.append(clip)
-    return skipped
+        clips[clip.video].append(clip)
+    return clips, skipped
 
 
 def _text(value: object) -> str | None:

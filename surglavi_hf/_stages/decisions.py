@@ -1,49 +1,21 @@
-"""Applying a reviewer's decisions, and the privacy screen's, to rows."""
+"""Applying a reviewer's decision to a row."""
 
 from dataclasses import replace
-from typing import TypeVar
 
-from surglavi_hf._records import Clip, Decision, Edits, Reason, Span, Window
-from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._stages.cut.windows import window_frame_times
-
-R = TypeVar("R", Clip, Window)
+from surglavi_hf._records import Decision, Reason, Segment, Span
 
 
-def decided_window(window: Window, decision: Decision | None, duration: int, settings: WindowsSettings) -> Window:
-    if decision is None:
-        return window
-    span, text = _inside(decision.span, duration) or window.span, decision.caption or window.narration
-    return replace(
-        window,
-        span=span,
-        made_as=window.span,
-        frame_times=window_frame_times(span, settings),
-        narration=text,
-        accepted=decision.verdict == "accepted",
-        reason=decided_reason(window.reason, decision, _is_whole(span, text)),
-    )
-
-
-def decided_clip(clip: Clip, decision: Decision | None, duration: int | None) -> Clip:
-    if decision is None:
-        return clip
-    span, caption = _inside(decision.span, duration) or clip.span, decision.caption or clip.caption or clip.narration
-    source = "reviewer" if decision.caption else clip.caption_source
-    reason = decided_reason(clip.reason, decision, _is_whole(span, caption))
-    return replace(clip, span=span, caption=caption, caption_source=source, reason=reason)
-
-
-def decided_reason(built: Reason | None, decision: Decision, usable: bool) -> Reason | None:
-    """Accepting overrules the filters, but only for a row that has all that a row needs."""
+def decided(segment: Segment, decision: Decision, duration: int | None) -> Segment:
+    segment = replace(segment, span=_inside(decision.span, duration) or segment.span, caption=segment.text)
+    if decision.caption:
+        # A window's narration is its text, unless a captioner has written another.
+        corrects_narration = segment.level == "window" and segment.caption_source == "narration"
+        narration = decision.caption if corrects_narration else segment.narration
+        segment = replace(segment, narration=narration, caption=decision.caption, caption_source="reviewer")
     if decision.verdict == "rejected":
-        return Reason.REVIEWER
-    return None if decision.verdict == "accepted" and usable else built
-
-
-def unless_blocked(row: R, edits: Edits) -> R:
-    """What the privacy screen drops, accepting the row does not bring back. Clearing the flag does."""
-    return replace(row, reason=Reason.PRIVACY) if not row.reason and any(map(row.span.overlaps, edits.blocked)) else row
+        return replace(segment, reason=Reason.REVIEWER)
+    # Accepting overrules the filters, but only for a row that has all that a row needs.
+    return replace(segment, reason=None) if decision.verdict == "accepted" and _is_whole(segment) else segment
 
 
 def _inside(span: Span | None, duration: int | None) -> Span | None:
@@ -51,5 +23,7 @@ def _inside(span: Span | None, duration: int | None) -> Span | None:
     return inside if inside and inside.length > 0 else None
 
 
-def _is_whole(span: Span, text: str | None) -> bool:
-    return bool(text and text.strip()) and 0 <= span.start < span.end
+def _is_whole(segment: Segment) -> bool:
+    """A chat record may show a single instant."""
+    has_times = segment.prompt is not None or 0 <= segment.span.start < segment.span.end
+    return has_times and bool(segment.text.strip())

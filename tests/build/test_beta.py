@@ -2,13 +2,13 @@ import json
 import lzma
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf import SurgLaViBetaBuilder
-from surglavi_hf._records import Clip, Reason, Span
+from surglavi_hf._records import Reason, Segment, Span, Video
 from surglavi_hf._stages.cut.parents import link_parents
 from tests.support.beta import small_database, write_database, youtube_id
 from tests.support.inputs import SHARED, needs_shared
@@ -181,10 +181,10 @@ def test_the_builder_follows_a_changed_database(database, tmp_path):
 @given(st.lists(st.tuples(st.sampled_from(["fine", "mid"]), st.integers(0, 60), st.integers(1, 40), st.booleans())))
 def test_a_parent_is_a_kept_clip_that_overlaps_most(drawn):
     clips = [
-        Clip(str(n), level, Span(start, start + length), "", "", reason=None if kept else Reason.NOT_SURGICAL)
+        Segment(str(n), "a", level, Span(start, start + length), "", "", reason=None if kept else Reason.NOT_SURGICAL)
         for n, (level, start, length, kept) in enumerate(drawn)
     ]
-    for clip in link_parents(clips):
+    for clip in link_parents(Video("a", Path("a.mp4"), segments=tuple(clips))).segments:
         overlaps = {
             c.id: c.span.overlap(clip.span) for c in clips if (clip.level, c.level, c.reason) == ("fine", "mid", None)
         }

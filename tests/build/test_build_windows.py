@@ -150,10 +150,7 @@ def test_a_rebuild_serves_new_rows_and_redoes_only_what_changed(clinic, cli, loa
     (clinic / "c.srt").write_text(srt(steady_cues(25)).replace("a grasper", "a clamp"))
     cli("build", "windows", clinic, "--out", out, "--user-prompt", "And now?")
     assert "a clamp" in load(out, split="validation")[0]["narration"]
-    assert sorted(path.name.split("-")[0] for path, _ in entries(work).items() - cached.items()) == [
-        "sentences",
-        "windows",
-    ]
+    assert sorted(path.name.split("-")[0] for path, _ in entries(work).items() - cached.items()) == ["sentences"]
 
 
 def test_damaged_cache_entries_are_made_again(clinic, cli, tmp_path):

@@ -3,15 +3,13 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image, PngImagePlugin
 
-from surglavi_hf import SurgLaViError
+from surglavi_hf import JsonlBuilder, SurgLaViError
 from surglavi_hf._records import Span
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._sources.chat_jsonl import read_chat_folder
-from surglavi_hf.loading_scripts._jsonl import JsonlBuilder
 from tests.support.chat import QUESTION, SYSTEM, add_frame, chat_record, leaky_folder, write_records
 
 

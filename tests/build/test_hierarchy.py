@@ -2,22 +2,23 @@ import csv
 import io
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import av
 import datasets
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from surglavi_hf import HierarchyBuilder
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._models.vision import SigLip
-from surglavi_hf._records import LEVELS
-from surglavi_hf._stages.cut.clips import make_pieces, with_picture_verdicts
+from surglavi_hf._records import LEVELS, Video
+from surglavi_hf._stages.cut.clips import make_clips
 from surglavi_hf._stages.cut.parents import link_parents
 from surglavi_hf._stages.cut.segment import segment
+from surglavi_hf._stages.filters.rows import with_picture_verdicts
 from surglavi_hf._stages.filters.scenes import SURGICAL, SceneReader, Vote, scene_prompts
 from tests.support import stamped
 from tests.support.footage import slide, texture
@@ -94,7 +95,8 @@ def test_every_level_holds_each_sentence_once_and_nests(parts):
         sentences.append(said(time + pause, time := time + pause + length, text))
     vectors = np.random.default_rng(0).normal(size=(len(sentences), 8)).astype(np.float32)
 
-    clips = link_parents([piece.clip for piece in make_pieces("a", sentences, segment(sentences, vectors), LEVELS)])
+    made = make_clips("a", sentences, segment(sentences, vectors), LEVELS)
+    clips = link_parents(Video("a", Path("a.mp4"), segments=tuple(made))).segments
 
     by_id = {clip.id: clip for clip in clips}
     assert len(by_id) == len(clips)
@@ -134,9 +136,9 @@ def test_a_clear_clip_costs_13_frames_and_a_still_one():
 
 def test_upper_levels_go_with_the_majority_of_their_fine_clips():
     sentences = [said(5 * n, 5 * n + 4, STEPS[n]) for n in range(5)]
-    pieces = make_pieces("a", sentences, {"fine": [1, 2, 3, 4], "mid": [3], "coarse": []}, LEVELS)
+    clips = make_clips("a", sentences, {"fine": [1, 2, 3, 4], "mid": [3], "coarse": []}, LEVELS)
     votes = {s.span: Vote(yes, 13, 24) for s, yes in zip(sentences, [13, 13, 0, 0, 0], strict=True)}
-    assert [p.clip.is_surgical for p in with_picture_verdicts(pieces, votes)[5:]] == [True, False, False]
+    assert [clip.is_surgical for clip in with_picture_verdicts(clips, votes)[5:]] == [True, False, False]
 
 
 @needs_shared

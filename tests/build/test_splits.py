@@ -2,8 +2,7 @@ import random
 from itertools import combinations
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf._build.saved_splits import Member, split_videos
 from surglavi_hf._engine.work import WorkFolder

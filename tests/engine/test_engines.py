@@ -10,7 +10,7 @@ from surglavi_hf import SurgLaViError
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._models.devices import gpu_ids
-from surglavi_hf._records import Video
+from surglavi_hf._records import Corpus, Video
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from tests.support.inputs import ROOT
@@ -25,15 +25,14 @@ def data_files(release):
 
 def run_steps(tmp_path, names, **options):
     videos = [Video(name, tmp_path / f"{name}.mp4") for name in names]
-    with Batch(videos, WorkFolder.open(tmp_path / "w"), RunOptions(**options), Reporter()) as batch:
-        batch.run("Testing", misbehave)
-    return batch
+    with Batch(WorkFolder.open(tmp_path / "w"), RunOptions(**options), Reporter()) as batch:
+        return batch.run("Testing", Corpus(tuple(videos)), misbehave)
 
 
 def test_a_crash_or_a_hang_fails_one_video(tmp_path):
-    batch = run_steps(tmp_path, ["crash", "a", "hang", "bug", "b"], workers=2, stall_timeout=8)
-    assert {video.id: batch.result(misbehave, video) for video in batch.videos} == {"a": "1", "b": "1"}
-    causes = {failure.file: failure.message for failure in batch.failures}
+    corpus = run_steps(tmp_path, ["crash", "a", "hang", "bug", "b"], workers=2, stall_timeout=8)
+    assert {video.id: video.title for video in corpus.videos} == {"a": "1", "b": "1"}
+    causes = {failure.file: failure.message for failure in corpus.failures}
     assert "crashed its worker" in causes["crash.mp4"]
     assert "no progress for 8 s" in causes["hang.mp4"]
     assert "unexpected ZeroDivisionError" in causes["bug.mp4"]
@@ -116,8 +115,8 @@ def test_ray_survives_the_loss_of_a_node_and_gives_the_same_files(cluster, clini
         assert build.wait(180) == 0
     assert data_files(tmp_path / "r") == data_files(windows_release)
 
-    batch = run_steps(tmp_path, ["crash", "once", "a"], ray=nodes.address)
-    assert [video.id for video in batch.videos] == ["once", "a"]
+    corpus = run_steps(tmp_path, ["crash", "once", "a"], ray=nodes.address)
+    assert [video.id for video in corpus.videos] == ["once", "a"]
     assert (tmp_path / "crash.mp4").read_text() == "xxx"
 
 

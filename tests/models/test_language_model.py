@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf._models.language import ChatServer, estimate_tokens
 from surglavi_hf._stages.captions.asking import Asker, load_prompts

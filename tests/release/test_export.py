@@ -12,10 +12,10 @@ from PIL import Image
 
 from surglavi_hf._release.export.export import write_side_files
 from surglavi_hf._release.export.formats import ExportFormat
+from surglavi_hf._release.layout import FRAMES
 from surglavi_hf._release.manifest import MANIFEST, ConfigEntry, SplitEntry
 from surglavi_hf._release.parquet import write_shards
 from surglavi_hf._release.reader import open_release
-from surglavi_hf._release.schema import FRAMES
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.chat_jsonl import read_chat_folder
 from tests.support import stamped

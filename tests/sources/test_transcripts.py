@@ -3,8 +3,7 @@ import json
 import docx
 import pytest
 from docx.oxml import parse_xml
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf import SurgLaViError
 from surglavi_hf._records import Cue, Span

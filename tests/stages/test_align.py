@@ -2,8 +2,7 @@ import random
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf._sources.transcripts.words import as_spoken
 from surglavi_hf._stages.speech.align import agreement, align

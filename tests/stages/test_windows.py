@@ -1,18 +1,22 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf._records import Reason, Span
 from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._stages.cut.windows import frame_times, make_windows, mark_bad_frames, mark_sentences, window_spans
+from surglavi_hf._stages.cut.windows import frame_times, make_windows, mark_sentences, window_spans
 from surglavi_hf._stages.filters.non_visual import is_visual
+from surglavi_hf._stages.filters.rows import WINDOW_FILTERS, bad_frames, no_narration
 from surglavi_hf._stages.filters.text_filters import is_other_language
 from tests.support.inputs import STEPS, said
 
 
 def windows(sentences, seconds=15, **settings):
     settings = WindowsSettings(**settings)
-    return make_windows(mark_sentences(sentences, settings), round(seconds * 1000), settings)
+    made = make_windows("a", mark_sentences(sentences, settings), round(seconds * 1000), settings)
+    made = [window.marked(no_narration(window)) for window in made]
+    for own in WINDOW_FILTERS if settings.filters else ():
+        made = [window.marked(own(window, settings)) for window in made]
+    return made
 
 
 def test_windows_slide_and_frames_sit_at_bin_centres():
@@ -30,8 +34,8 @@ def test_the_shared_grid_needs_far_fewer_frames():
 
 def test_a_sentence_that_only_touches_a_window_is_not_in_it():
     first, second = windows([said(0, 5, STEPS[0]), said(15, 19, STEPS[1], "whisper")], 20)
-    assert (first.narration, first.source, first.speech_share) == (STEPS[0], "structured", 0.333)
-    assert (second.narration, second.source, second.speech_share) == (STEPS[1], "whisper", 0.267)
+    assert (first.narration, first.text_source, first.speech_share) == (STEPS[0], "structured", 0.333)
+    assert (second.narration, second.text_source, second.speech_share) == (STEPS[1], "whisper", 0.267)
 
 
 @given(
@@ -99,7 +103,7 @@ def test_without_filters_only_our_own_recogniser_is_doubted(source, reason):
 def test_one_bad_frame_drops_its_window(contrast, blank_too, reason):
     made = windows([said(0, 9, STEPS[0])])
     contrasts = dict.fromkeys(made[0].frame_times, 50) | {4500: contrast}
-    assert mark_bad_frames(made, contrasts, blank_too)[0].reason == reason
+    assert bad_frames(made[0], contrasts, blank_too) == reason
 
 
 @pytest.mark.parametrize(

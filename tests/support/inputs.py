@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from surglavi_hf._records import Cue, Sentence, Span
@@ -88,3 +89,8 @@ def heard(*utterances):
 
 def said(start, end, text, source="structured"):
     return Sentence(Span.from_seconds(start, end), text, source)
+
+
+def stored_rows(release, config):
+    """Of all splits, as the files hold them."""
+    return [row for path in sorted(release.glob(f"data/{config}/*.parquet")) for row in pq.read_table(path).to_pylist()]

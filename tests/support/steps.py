@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import time
+from dataclasses import replace
 
 from surglavi_hf._files import atomic_file
 
@@ -22,4 +23,4 @@ def misbehave(video, context):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return str(1 / 0) if video.id == "bug" else os.environ["OMP_NUM_THREADS"]
 
-    return context.work.cached(video.id, "probe", None, str, work)
+    return replace(video, title=context.work.cached(video.id, "probe", None, str, work))

@@ -11,8 +11,8 @@ from surglavi_hf._media.picture import shorter_side, to_jpeg
 from surglavi_hf._records import Span
 from surglavi_hf._release.chat import as_plain_text
 from surglavi_hf._release.draft import Row
+from surglavi_hf._release.layout import FRAMES
 from surglavi_hf._release.reader import Release
-from surglavi_hf._release.schema import FRAMES
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._sources.locate import VideoFinder
 

@@ -1,18 +1,18 @@
 """Links from each clip to the level above."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from surglavi_hf._records import LEVELS, Clip
+from surglavi_hf._records import LEVELS, Video
 
 
-def link_parents(clips: Sequence[Clip]) -> list[Clip]:
-    """Give each of one video's clips the kept clip one level up that overlaps it most, or none.
+def link_parents(video: Video) -> Video:
+    """Give each clip the kept clip one level up that overlaps it most, or none.
 
     Among equals the shortest wins, and then the one that comes first.
     """
+    clips = video.segments
     parents: dict[str, str] = {}
     for level, above in pairwise(LEVELS):
         candidates = sorted((c for c in clips if c.level == above and not c.reason), key=lambda c: c.span.start)
@@ -25,4 +25,4 @@ def link_parents(clips: Sequence[Clip]) -> list[Clip]:
                     break
                 if (fit := (candidate.span.overlap(clip.span), -candidate.span.length)) > best:
                     best, parents[clip.id] = fit, candidate.id
-    return [c if c.parent_id == parents.get(c.id) else replace(c, parent_id=parents.get(c.id)) for c in clips]
+    return video.map(lambda c: c if c.parent_id == parents.get(c.id) else replace(c, parent_id=parents.get(c.id)))

@@ -2,17 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from surglavi_hf._records import Reason, Sentence, Span, TextSource, Window
+from surglavi_hf._records import Prompt, Reason, Segment, Sentence, Span, TextSource, row_id
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._sources.transcripts.words import count_words
-from surglavi_hf._stages.filters.text_filters import mark_invented, mark_off_topic, narration_fault
+from surglavi_hf._stages.filters.text_filters import mark_invented, mark_off_topic
 
 _INVENTED = (Reason.HALLUCINATION, Reason.PHRASE_LOOP)
-_BLANK_CONTRAST = 8  # of 255 levels
 
 
 def mark_sentences(sentences: Sequence[Sentence], settings: WindowsSettings) -> list[Sentence]:
@@ -23,20 +21,11 @@ def mark_sentences(sentences: Sequence[Sentence], settings: WindowsSettings) -> 
     return [new if new.source == "whisper" else old for old, new in zip(sentences, marked, strict=True)]
 
 
-def make_windows(sentences: Sequence[Sentence], duration: int, settings: WindowsSettings) -> list[Window]:
-    """All windows of a video, with a reason on those that their narration rules out. Takes marked sentences."""
+def make_windows(video: str, sentences: Sequence[Sentence], duration: int, settings: WindowsSettings) -> list[Segment]:
+    """All windows of a video. Takes marked sentences, and a window that has only those takes their reason."""
     spans = window_spans(duration, round(settings.window * 1000), round(settings.stride * 1000), sentences)
-    return [_window(span, heard, settings) for span, heard in _overlapping(spans, sentences)]
-
-
-def mark_bad_frames(windows: Sequence[Window], contrasts: Mapping[int, float | None], blank_too: bool) -> list[Window]:
-    """`contrasts` has each frame of the windows that are still kept, with None for one that does not decode."""
-
-    def is_bad(window: Window) -> bool:
-        least = _BLANK_CONTRAST if blank_too and not window.accepted else 0
-        return any(contrast is None or contrast < least for contrast in map(contrasts.get, window.frame_times))
-
-    return [replace(w, reason=Reason.BAD_FRAMES) if not w.reason and is_bad(w) else w for w in windows]
+    prompt = Prompt(settings.system_prompt, settings.user_prompt)
+    return [_window(video, span, heard, prompt, settings) for span, heard in _overlapping(spans, sentences)]
 
 
 def window_spans(duration: int, length: int, stride: int, sentences: Sequence[Sentence] = ()) -> list[Span]:
@@ -79,21 +68,26 @@ def _overlapping(spans: Sequence[Span], sentences: Sequence[Sentence]) -> Iterat
         yield span, current.copy()
 
 
-def _window(span: Span, heard: list[Sentence], settings: WindowsSettings) -> Window:
+def _window(video: str, span: Span, heard: list[Sentence], prompt: Prompt, settings: WindowsSettings) -> Segment:
     kept = [sentence for sentence in heard if not sentence.reason]
     narration = " ".join(sentence.text for sentence in kept or heard)
-    reason = None
-    if not heard:
-        reason = Reason.NO_NARRATION
-    elif not kept:
-        reason = _main_reason(heard)
-        if reason == Reason.NON_VISUAL and count_words(narration) > settings.max_words:
-            reason = Reason.TOO_MANY_WORDS
-    elif settings.filters:
-        reason = narration_fault(narration, settings.language, settings.min_words, settings.max_words)
+    reason = _main_reason(heard) if heard and not kept else None
+    if reason == Reason.NON_VISUAL and count_words(narration) > settings.max_words:
+        reason = Reason.TOO_MANY_WORDS
     speech = span.covered_by(sentence.span for sentence in heard if sentence.reason not in _INVENTED)
-    times = window_frame_times(span, settings)
-    return Window(span, times, narration, main_source(kept or heard), round(speech / span.length, 3), reason)
+    return Segment(
+        row_id(video, "window", span),
+        video,
+        "window",
+        span,
+        narration,
+        caption=narration,
+        text_source=main_source(kept or heard),
+        reason=reason,
+        speech_share=round(speech / span.length, 3),
+        frame_times=window_frame_times(span, settings),
+        prompt=prompt,
+    )
 
 
 def _main_reason(sentences: Sequence[Sentence]) -> Reason | None:

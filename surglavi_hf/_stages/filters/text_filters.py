@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from surglavi_hf._records import Reason, Sentence
-from surglavi_hf._sources.transcripts.words import count_words, words_of
+from surglavi_hf._sources.transcripts.words import words_of
 from surglavi_hf._stages.filters.non_visual import is_visual
 
 LOOP_REPEATS = 5
@@ -47,17 +47,6 @@ def mark_off_topic(sentences: Sequence[Sentence], language: str, glossary: Colle
         return Reason.NON_VISUAL if language == "en" and not is_visual(text, glossary) else None
 
     return [replace(sentence, reason=sentence.reason or reason(sentence.text)) for sentence in sentences]
-
-
-def narration_fault(text: str, language: str, min_words: int, max_words: int) -> Reason | None:
-    if has_phrase_loop(text):
-        return Reason.PHRASE_LOOP
-    if is_other_language(text, language):
-        return Reason.OTHER_LANGUAGE
-    words = count_words(text)
-    if words < min_words:
-        return Reason.TOO_FEW_WORDS
-    return Reason.TOO_MANY_WORDS if words > max_words else None
 
 
 def has_phrase_loop(text: str) -> bool:

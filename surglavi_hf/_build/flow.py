@@ -1,0 +1,59 @@
+"""The one flow from a source to a release. A recipe gives the steps that differ from build to build."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from surglavi_hf._build.hooks import apply_filters
+from surglavi_hf._build.reviewing import apply_review
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._records import Corpus, Filter, Span
+from surglavi_hf._release.layout import Layout
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._stages.cut.parents import link_parents
+
+T = TypeVar("T")
+CorpusStep = Callable[[Corpus], Corpus]
+
+
+def unchanged(corpus: Corpus) -> Corpus:
+    return corpus
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    layout: Layout
+    origin: Literal["videos", "surglavi-beta", "jsonl"]
+    license: str | None
+    settings: Mapping[str, Any]
+    """As the manifest records them."""
+    funnel: Sequence[str] = ()
+    """The reasons that the card lists even when no row had them."""
+
+    source: Callable[[], Corpus]
+    """Videos with their sentences, or with their rows if it is an import."""
+    screen_text: CorpusStep = unchanged
+    cut: CorpusStep = unchanged
+    """Makes segments, with the scores that filters go by."""
+    filters: Sequence[Filter] = ()
+    caption: CorpusStep = unchanged
+    frame_times: Callable[[Span], tuple[int, ...]] | None = None
+    """For a row that a reviewer has moved."""
+    screen_pictures: CorpusStep = unchanged
+    take_frames: CorpusStep = unchanged
+    """Encodes the pictures that the release carries, and marks the rows whose pictures are unfit."""
+    split: CorpusStep
+
+
+def run_flow(recipe: Recipe, review: Review, batch: Batch, write: Callable[[Corpus], T]) -> T:
+    corpus = recipe.source()
+    corpus = recipe.screen_text(corpus)  # before the cut, so that no row, hook or server gets what was replaced
+    corpus = recipe.cut(corpus)
+    corpus = apply_filters(corpus, recipe.filters, batch)
+    corpus = recipe.caption(corpus)
+    corpus = apply_review(corpus, review, recipe.frame_times)
+    corpus = recipe.screen_pictures(corpus)
+    corpus = recipe.take_frames(corpus)
+    corpus = corpus.map(link_parents)
+    corpus = recipe.split(corpus)
+    return write(corpus)

@@ -1,0 +1,197 @@
+"""The recipe of a windows release from someone's chat records."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+
+from PIL import Image
+
+from surglavi_hf._build.arguments import Hooks
+from surglavi_hf._build.flow import Recipe
+from surglavi_hf._build.hooks import users_captioner, users_filters
+from surglavi_hf._build.saved_splits import split_corpus
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import file_digest, value_digest
+from surglavi_hf._media.clips import spread
+from surglavi_hf._records import Corpus, Failure, Prompt, Reason, Segment, Span, Video, row_id
+from surglavi_hf._release.layout import WINDOWS
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._settings import ReleaseSettings
+from surglavi_hf._sources.chat_images import read_bare_jpeg, read_picture
+from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
+
+_UNKNOWN_VIDEO = "unknown"
+_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]|\w+://")
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class _ImageFiles:
+    """A record's own frames. There is no video to take others from, so new times only relabel its row."""
+
+    paths: tuple[Path, ...]
+    content: str
+    """Digest of the record and its images."""
+    problem: str
+    """Why they cannot be used."""
+    has_times: bool
+
+    def frames(self, span: Span, count: int) -> list[Image.Image]:
+        return [read_picture(self.paths[index]) for index in spread(Span(0, len(self.paths)), count)]
+
+
+def jsonl_recipe(folder: Path, settings: ReleaseSettings, keep_split: bool, hooks: Hooks, batch: Batch) -> Recipe:
+    if keep_split and settings.model_fields_set & {"val_fraction", "test_fraction", "seed"}:
+        raise SurgLaViError("--keep-split draws no split, so it takes no fractions and no seed.")
+
+    def split(corpus: Corpus) -> Corpus:
+        leaking = [video.id for video in corpus.videos if len({row.split for row in video.kept}) > 1]
+        _warn_of_leaks(leaking, keep_split, batch.reporter)
+        untimed = sum(not _files(row).has_times and not row.span.length for v in corpus.videos for row in v.kept)
+        counts = {"videos_in_several_splits": len(leaking) if keep_split else 0, "rows_without_times": untimed}
+        corpus = corpus.noting(counts={"failed_videos": len(corpus.failures)} | counts)
+        return _as_in_files(corpus) if keep_split else split_corpus(corpus, {}, settings, batch.work, batch.reporter)
+
+    return Recipe(
+        layout=WINDOWS,
+        origin="jsonl",
+        license=settings.license,
+        settings=settings.model_dump(mode="json") | {"keep_split": keep_split},
+        funnel=(Reason.NO_NARRATION, Reason.BAD_FRAMES, Reason.REPEAT),
+        source=lambda: _read(folder, batch.reporter),
+        filters=users_filters(hooks.extra_filters, batch),
+        caption=users_captioner(hooks.captioner, batch),
+        take_frames=lambda corpus: corpus.map(_with_images),
+        split=split,
+    )
+
+
+def _read(folder: Path, reporter: Reporter) -> Corpus:
+    records = read_chat_folder(folder)
+    segments = _segments(records, reporter)
+    if broken := [problem for segment in segments if (problem := _files(segment).problem)]:
+        reporter.warn(f"Records left out for want of a frame: {len(broken):,}. The first is {broken[0]}")
+    if nameless := sum(record.video is None for record in records):
+        reporter.warn(f"Records without metadata.video: {nameless:,}. They count as one video, {_UNKNOWN_VIDEO!r}.")
+    if timeless := sum(record.span is None for record in records):
+        reporter.warn(f"Records without metadata.t_start: {timeless:,}. Their t_start and t_end are 0.")
+    by_video = defaultdict(list)
+    for segment in sorted(segments, key=lambda row: (row.video, row.span, row.id)):
+        by_video[segment.video].append(segment)
+    failures = [
+        Failure(name, f"No record of {name} has all its frames. {_files(own[0]).problem}")
+        for name, own in by_video.items()
+        if all(_files(segment).problem for segment in own)
+    ]
+    return Corpus(tuple(Video(name, folder, segments=tuple(own)) for name, own in by_video.items()), tuple(failures))
+
+
+def _segments(records: Sequence[ChatRecord], reporter: Reporter) -> list[Segment]:
+    """Give each record its id, and mark those that cannot be trained on."""
+    digests: dict[Path, str] = {}
+    problems: dict[Path, str] = {}
+    paths = list(dict.fromkeys(path for record in records for path in record.images))
+    with reporter.task("Reading frames", len(paths)) as set_done:
+        for done, path in enumerate(paths):
+            try:
+                read_picture(path)
+                digests[path] = file_digest(path)
+            except SurgLaViError as error:
+                problems[path] = str(error)
+            set_done(done)
+
+    segments, seen = [], set()
+    for record in records:
+        content = value_digest(record.system, record.question, record.answer, [digests.get(p) for p in record.images])
+        faults = (
+            [problems[path] for path in record.images if path in problems] if record.images else ["it has no image"]
+        )
+        files = _ImageFiles(
+            record.images, content, f"{record.place}: {faults[0]}." if faults else "", bool(record.span)
+        )
+        segment = _segment(record, files)
+        if not record.answer.strip():
+            segment = segment.marked(Reason.NO_NARRATION)
+        elif faults or (segment.id, content) in seen:
+            segment = segment.marked(Reason.BAD_FRAMES if faults else Reason.REPEAT)
+        seen.add((segment.id, content))
+        segments.append(segment)
+
+    # Several questions about one span are told apart by their content, and copies by a number.
+    variants, taken, named = Counter(shared for shared, _ in seen), Counter[str](), []
+    for segment in segments:
+        name = f"{segment.id}:{_files(segment).content[:12]}" if variants[segment.id] > 1 else segment.id
+        taken[name] += 1
+        named.append(replace(segment, id=f"{name}:{taken[name]}" if taken[name] > 1 else name))
+    return named
+
+
+def _segment(record: ChatRecord, files: _ImageFiles) -> Segment:
+    video, span = _video_name(record), record.span or Span(0, 0)
+    text = record.answer.replace("<\u200b", "<")  # as it was before an export made it safe
+    is_instant = record.span is not None and not span.length and len(record.images) == 1
+    return Segment(
+        row_id(video, "window", span),
+        video,
+        "window",
+        span,
+        text,
+        caption=text,
+        text_source=record.text_source,
+        frame_times=(span.start,) if is_instant else (),
+        prompt=Prompt(record.system, record.question),
+        split=record.split,
+        footage=files,
+    )
+
+
+def _video_name(record: ChatRecord) -> str:
+    """Never a path on the author's machine."""
+    name = record.video or ""
+    return (PureWindowsPath(name).stem if _ABSOLUTE.match(name) else name) or _UNKNOWN_VIDEO
+
+
+def _files(segment: Segment) -> _ImageFiles:
+    assert isinstance(segment.footage, _ImageFiles)
+    return segment.footage
+
+
+@contextmanager
+def _opened() -> Iterator[Callable[[Segment], list[bytes]]]:
+    yield lambda segment: [read_bare_jpeg(path) for path in _files(segment).paths]
+
+
+def _with_images(video: Video) -> Video:
+    """Accepting a record in review does not give it the frames that it lacks."""
+    rows = sorted(video.segments, key=lambda row: (row.span, row.id))
+    marked = (row.marked(Reason.BAD_FRAMES) if _files(row).problem else row for row in rows)
+    return replace(video, segments=tuple(marked), images=_opened)
+
+
+def _as_in_files(corpus: Corpus) -> Corpus:
+    """A video that leaks becomes one part, and one entry of the manifest, for each of its splits."""
+    parts = []
+    for number, video in enumerate(corpus.videos, 1):
+        kept_in = {row.split or "" for row in video.kept or video.segments[:1]}
+        by_split = defaultdict(list)
+        for row in video.segments:
+            by_split[row.split if row.split and row.split in kept_in else min(kept_in)].append(row)
+        parts += [replace(video, segments=tuple(own), split=s, group_number=number) for s, own in by_split.items()]
+    return replace(corpus, videos=tuple(parts))
+
+
+def _warn_of_leaks(videos: list[str], keep_split: bool, reporter: Reporter) -> None:
+    if videos:
+        names = ", ".join(videos[:_MOST_NAMED]) + (", ..." if len(videos) > _MOST_NAMED else "")
+        outcome = (
+            "It is kept as you asked, so validation scores will be too good. Leave out --keep-split to repair it."
+            if keep_split
+            else "The release has a new split, in which each video stays whole."
+        )
+        reporter.warn(
+            f"The files' split leaks. Videos with records in more than one split: {len(videos):,} ({names}). {outcome}"
+        )

@@ -1,0 +1,20 @@
+"""The first step for every video file: what it is, and how long."""
+
+from dataclasses import replace
+
+from surglavi_hf._clock import clock_text
+from surglavi_hf._engine.job import Context
+from surglavi_hf._media.timeline import VideoInfo, read_timeline
+from surglavi_hf._records import Video
+
+
+def probe(video: Video, context: Context) -> Video:
+    digest = context.work.digest_of(video.path)
+    info = context.work.cached(digest, "probe", None, VideoInfo, lambda: read_timeline(video.path).info)
+    warnings = []
+    if info.promised_duration:
+        warnings.append(
+            f"{video.path.name} is truncated: it should last {clock_text(info.promised_duration)}, but only the part "
+            f"up to {clock_text(info.duration)} is readable."
+        )
+    return replace(video, digest=digest, info=info, seconds=info.duration / 1000, warnings=tuple(warnings))

@@ -1,0 +1,123 @@
+"""Speech recognition for the videos that have no timed transcript, by Whisper or by the user's recogniser."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surglavi_hf._build.user_functions import Hook
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.job import Context
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import value_digest
+from surglavi_hf._media.clips import UnreadableFootageError
+from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
+from surglavi_hf._models.downloads import model_identity
+from surglavi_hf._models.speech import Whisper
+from surglavi_hf._models.whisper_files import locate_whisper
+from surglavi_hf._records import Corpus, Cue, Span, Speech, Video
+from surglavi_hf._settings import VideoSettings
+from surglavi_hf._sources.transcripts.read import is_timed
+from surglavi_hf._stages.speech.transcribe import transcribe
+
+Phrase = tuple[float, float, str]
+
+
+@dataclass(frozen=True)
+class Audio:
+    """The sound of one video, as a recogniser gets it: mono, and on the same clock as the frames."""
+
+    path: Path
+    language: str
+    duration: float
+    """In seconds."""
+    _video: Video = field(repr=False)
+    sample_rate: int = SAMPLE_RATE
+
+    def samples(self) -> Samples:
+        """All of it, as float32 from -1 to 1. An hour takes 230 MB."""
+        return np.concatenate([np.zeros(0, np.float32), *self.blocks()])
+
+    def blocks(self) -> Iterator[Samples]:
+        """The same samples in consecutive pieces."""
+        assert self._video.info
+        try:
+            yield from read_sound(self._video.path, self._video.info)
+        except SurgLaViError as error:
+            raise UnreadableFootageError(str(error)) from error
+
+
+Recogniser = Callable[[Audio], Iterable[Phrase]]
+"""Gives start and end in seconds, and the text, of each word or phrase."""
+
+
+def recognise_all(
+    corpus: Corpus, settings: VideoSettings, recogniser: Recogniser | None, batch: Batch, silent_too: bool
+) -> Corpus:
+    if recogniser is None:
+        step = partial(_if_needed, recognise=partial(_by_whisper, settings=settings), silent_too=silent_too)
+        return batch.run("Recognising speech", corpus, step, lambda: locate_whisper(settings.asr_model))
+    by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
+    return batch.run_here("Recognising speech", corpus, partial(_if_needed, recognise=by_hook, silent_too=silent_too))
+
+
+def _if_needed(video: Video, context: Context, recognise: Callable[[Video, Context], Video], silent_too: bool) -> Video:
+    assert video.info
+    if video.transcript and is_timed(video.transcript):
+        return video
+    if video.info.has_sound:
+        return recognise(video, context)
+    if silent_too and not video.transcript:
+        return video
+    lack = f"{video.transcript.name} has no times" if video.transcript else "no transcript"
+    raise SurgLaViError(
+        f"{video.path.name} has no audio track, and {lack}. Put a timed transcript (SRT, VTT, CSV) beside it."
+    )
+
+
+def _by_whisper(video: Video, context: Context, settings: VideoSettings) -> Video:
+    def recognise() -> Speech:
+        files = context.model(settings.asr_model, lambda: locate_whisper(settings.asr_model))
+        whisper = context.model(files, lambda: Whisper(files, settings.language, settings.glossary, context.threads))
+
+        def recogniser(audio: Audio) -> list[Phrase]:
+            words = transcribe(audio.blocks(), whisper, context.set_done)
+            return [(word.span.start / 1000, word.span.end / 1000, word.text) for word in words]
+
+        words = _as_words(recogniser(_audio(video, settings.language)))
+        return Speech(words, {"name": files.name, "revision": files.revision})
+
+    key = model_identity(settings.asr_model), settings.language, settings.glossary
+    return replace(video, speech=context.work.cached(video.digest, "speech", key, Speech, recognise), text_key=key)
+
+
+def _by_hook(video: Video, context: Context, hook: Hook, language: str) -> Video:
+    identity = video.digest, (language, video.audio_track)
+    words = hook(_audio(video, language), video.path.name, _as_words, list[Cue], identity)
+    speech = Speech(words, {"name": f"the publisher's function {hook.name}"})
+    return replace(video, speech=speech, text_key=value_digest(repr(speech)))
+
+
+def _audio(video: Video, language: str) -> Audio:
+    return Audio(video.path, language, video.length / 1000, video)
+
+
+def _as_words(phrases: Any) -> list[Cue]:
+    """The words of a phrase share its time by their length."""
+    words = []
+    try:
+        for start, end, text in sorted(phrases, key=lambda phrase: phrase[0]):
+            if not 0 <= start <= end < math.inf:
+                raise ValueError
+            span, parts = Span.from_seconds(float(start), float(end)), text.split()
+            letters = list(accumulate(map(len, parts), initial=0))
+            edges = [span.start + span.length * count // max(1, letters[-1]) for count in letters]
+            words += [Cue(Span(a, b), part) for part, a, b in zip(parts, edges, edges[1:], strict=False)]
+    except (TypeError, ValueError, AttributeError, LookupError):
+        raise ValueError("(start, end, text) for each word or phrase, with times in seconds") from None
+    return words

@@ -1,0 +1,105 @@
+"""The steps that the two builds from a folder of videos share, as the parts of a recipe."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from surglavi_hf._build.decoding import fingerprint, store_fingerprint
+from surglavi_hf._build.media_extras import copy_source, cut_clips
+from surglavi_hf._build.narration import narrate
+from surglavi_hf._build.protection import protect_pictures, protect_text
+from surglavi_hf._build.recognition import Recogniser
+from surglavi_hf._build.saved_splits import split_corpus
+from surglavi_hf._build.screening import require_screen, screen_pictures, screen_text
+from surglavi_hf._engine.batch import Batch
+from surglavi_hf._engine.work import REPORT
+from surglavi_hf._files import write_text
+from surglavi_hf._records import Corpus
+from surglavi_hf._release.check.copies import footage_copies, narration_copies
+from surglavi_hf._release.review_folder import Review
+from surglavi_hf._settings import VideoSettings
+from surglavi_hf._sources.folder import Folder
+
+
+@dataclass(frozen=True)
+class VideoSteps:
+    folder: Folder
+    settings: VideoSettings
+    recogniser: Recogniser | None
+    review: Review
+    batch: Batch
+
+    def __post_init__(self) -> None:
+        if self.settings.screen:
+            require_screen()
+
+    @property
+    def published_settings(self) -> dict[str, Any]:
+        """Models are recorded by name, where they ran. Their settings may be paths on this machine."""
+        return self.settings.model_dump(mode="json", exclude={"asr_model", "vision_model", "llm_model"})
+
+    def source(self, silent_too: bool = False) -> Corpus:
+        for warning in self.folder.warnings:
+            self.batch.reporter.warn(warning)
+        corpus = Corpus(tuple(self.folder.videos), tuple(self.folder.failures))
+        return narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
+
+    def screen_text(self, corpus: Corpus) -> Corpus:
+        if self.settings.screen:
+            corpus = screen_text(corpus, self.batch)
+        elif "confirmed" in self.review.flags.values():
+            self.batch.reporter.warn(
+                "Identifiers that were confirmed in review stay in, since this build has no --screen."
+            )
+        corpus = corpus.map(lambda video: protect_text(video, self.review, self.settings, self.batch.reporter))
+        return replace(corpus, videos=tuple(sorted(corpus.videos, key=lambda video: video.id.casefold())))
+
+    def screen_pictures(self, corpus: Corpus) -> Corpus:
+        if not self.settings.screen:
+            return corpus
+        corpus = screen_pictures(corpus, self.settings, self.batch)
+        return corpus.map(lambda video: protect_pictures(video, self.review, self.settings))
+
+    def carry_media(self, corpus: Corpus) -> Corpus:
+        """The fingerprints that the split needs, and the clips and source videos if they were asked for."""
+        corpus = self.batch.run("Fingerprinting", corpus, store_fingerprint)
+        if self.settings.clips:
+            corpus = self.batch.run("Cutting clips", corpus, partial(cut_clips, size=self.settings.clip_size))
+        return self.batch.run("Copying videos", corpus, copy_source) if self.settings.source_videos else corpus
+
+    def split(self, corpus: Corpus) -> Corpus:
+        reporter = self.batch.reporter
+        for video in corpus.videos:
+            if video.sentences and not video.kept:
+                reporter.warn(f"{video.path.name} gives no rows: the filters dropped them all.")
+        originals: dict[str, list[str]] = {}
+        for copy in footage_copies((video.id, fingerprint(video, self.batch.cache_only)) for video in corpus.videos):
+            if copy.second not in originals:  # one note for a video, however many others it matches
+                reporter.note(f"{copy.first} and {copy.second} share footage, so they stay in one split.")
+            originals.setdefault(copy.second, []).append(copy.first)
+        corpus = split_corpus(corpus, originals, self.settings, self.batch.work, reporter)
+        self._warn_of_shared_narration(corpus)
+        self._write_report(corpus)
+        unspoken = sum(len(video.unspoken) for video in corpus.videos)
+        return corpus.noting(counts={"failed_videos": len(corpus.failures), "unspoken_sentences": unspoken})
+
+    def _warn_of_shared_narration(self, corpus: Corpus) -> None:
+        """They are not grouped: one script read over every operation would leave nothing for validation."""
+        splits = {video.id: video.split for video in corpus.videos}
+        texts = {video.id: [s.text for s in video.sentences if not s.reason] for video in corpus.videos}
+        if leaks := [copy for copy in narration_copies(texts) if splits[copy.first] != splits[copy.second]]:
+            more = f" So do {len(leaks) - 1:,} more pairs." if len(leaks) > 1 else ""
+            self.batch.reporter.warn(
+                f"{leaks[0].first} and {leaks[0].second} share their narration but lie in different splits, which "
+                f"`check` counts as a leak.{more} To keep videos together, give them one group in videos.csv."
+            )
+
+    def _write_report(self, corpus: Corpus) -> None:
+        """The details that must not be published stay in the work folder."""
+        report = {
+            "files": {video.id: str(video.path.resolve()) for video in corpus.videos},
+            "failures": [asdict(failure) for failure in corpus.failures],
+            "written_but_not_spoken": {video.id: video.unspoken for video in corpus.videos if video.unspoken},
+        }
+        write_text(self.batch.work.root / REPORT, json.dumps(report, indent=1))

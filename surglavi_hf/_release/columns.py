@@ -1,0 +1,103 @@
+"""Every column of a release, declared once: its type, its meaning on the card, and where its value comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from datasets import Image, List, Value, Video as VideoFeature
+
+from surglavi_hf._records import Segment, Video
+from surglavi_hf._release.chat import Turn, completion_turns, prompt_turns
+
+TEXT, _NUMBER, _INTEGER, _FLAG = Value("string"), Value("float64"), Value("int64"), Value("bool")
+# A part must have no `image` key, not even a null one, or TRL stops counting it as a placeholder.
+_TURNS = List({"role": TEXT, "content": List({"type": TEXT, "text": TEXT})})
+
+
+@dataclass(frozen=True)
+class Column:
+    feature: Any
+    meaning: str
+    of_segment: Callable[[Segment], Any] | None = None
+    of_video: Callable[[Video], Any] | None = None
+    """For a column that is the same in all rows of a video."""
+
+
+def _row(feature: Any, meaning: str, value: str | Callable[[Segment], Any]) -> Column:
+    return Column(feature, meaning, of_segment=attrgetter(value) if isinstance(value, str) else value)
+
+
+def _video(feature: Any, meaning: str, value: str | Callable[[Video], Any]) -> Column:
+    return Column(feature, meaning, of_video=attrgetter(value) if isinstance(value, str) else value)
+
+
+def _files(segment: Segment) -> list[dict[str, Any]]:
+    return [{"bytes": content, "path": None} for content in segment.media]
+
+
+def _prompt(segment: Segment) -> list[Turn]:
+    assert segment.prompt
+    return prompt_turns(segment.prompt.system, segment.prompt.question, len(segment.media))
+
+
+COLUMNS: dict[str, Column] = {
+    "id": _row(TEXT, "The row's id. It stays the same in a rebuild.", "id"),
+    "video": _video(TEXT, "The video's name.", "id"),
+    "t_start": _row(_NUMBER, "Seconds from the start of the video, as a player shows them.", "t_start"),
+    "t_end": _row(_NUMBER, "Seconds to the end, which is not included.", "t_end"),
+    "narration": _row(TEXT, "What is said, in whole sentences.", "narration"),
+    "text_source": _row(
+        TEXT, "`structured` if most words are from a supplied transcript, `whisper` if recognised.", "text_source"
+    ),
+    "speech_share": _row(_NUMBER, "Share of the window during which a sentence is being spoken.", "speech_share"),
+    "frame_times": _row(
+        List(_NUMBER),
+        "Seconds. Each image is the frame on screen at that time.",
+        lambda segment: [time / 1000 for time in segment.frame_times] or None,
+    ),
+    "images": _row(List(Image()), "The frames, as JPEG.", _files),
+    "prompt": _row(_TURNS, "System and user turns, with one placeholder per image.", _prompt),
+    "completion": _row(_TURNS, "The assistant turn.", lambda segment: completion_turns(segment.text)),
+    "clip": _row(VideoFeature(decode=False), "The clip, as MP4 without sound.", lambda segment: _files(segment)[0]),
+    "youtube_id": _video(TEXT, "Where the video can be fetched, if it is on YouTube.", "youtube_id"),
+    "level": _row(TEXT, "`fine` (a task), `mid` (a step) or `coarse` (a phase).", "level"),
+    "caption": _row(TEXT, "The text to train on.", "caption"),
+    "caption_source": _row(
+        TEXT,
+        "`narration` as spoken, `enriched` by a language model, edited by a `reviewer`, or `captioner:` and the name "
+        "of the function that wrote it (model-labelled).",
+        "caption_source",
+    ),
+    "caption_flag": _row(TEXT, "Why a language model's rewrite was refused, if it was.", "caption_flag"),
+    "parent_id": _row(TEXT, "The kept clip one level up that overlaps this one most, or null.", "parent_id"),
+    "is_surgical": _row(_FLAG, "The picture filter's verdict (model-labelled); null if there is none.", "is_surgical"),
+    "is_descriptive": _row(
+        _FLAG, "The text filter's verdict (model-labelled); null if there is none.", "is_descriptive"
+    ),
+    "surgical_score": _row(_NUMBER, "Share of the scored frames that were surgical.", "surgical_score"),
+    "descriptive_score": _row(_NUMBER, "The local text filter's score, from 0 to 1.", "descriptive_score"),
+    "filter_reason": _row(
+        TEXT, "Why it was left out, or null if it was kept.", lambda segment: segment.reason and str(segment.reason)
+    ),
+    "masks": _video(
+        List(List(_NUMBER)),
+        "Boxes to black out in every frame of the video: left, top, right and bottom, as shares of the picture.",
+        lambda video: [list(box) for box in video.edits.masks],
+    ),
+    "model_labelled": _video(
+        List(TEXT), "The fields of this row that a model filled in.", lambda video: list(video.model_labelled)
+    ),
+    "title": _video(TEXT, "The video's title.", "title"),
+    "procedure_type": _video(TEXT, "The operation shown.", "procedure"),
+    "specialty": _video(TEXT, "The surgical specialty.", "specialty"),
+    "subject": _video(TEXT, "The organ or region.", "subject"),
+    "duration": _video(_NUMBER, "Length of the video in seconds.", "seconds"),
+    "group_number": _video(_INTEGER, "Videos with one number (one patient, or copies) share a split.", "group_number"),
+    "rows": _video(_INTEGER, "Kept rows from this video.", lambda video: len(video.kept)),
+}
+
+
+def extra_column_name(name: str) -> str:
+    """A column of the user's must not take the place of one of ours."""
+    return f"sheet_{name}" if name in COLUMNS else name
