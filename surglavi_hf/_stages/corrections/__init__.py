@@ -1,0 +1,1 @@
+"""What reviewers corrected in the narration, and how it is applied."""
