@@ -23,6 +23,7 @@ from surglavi_hf._release.folder import check_destination
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.review_folder import Review, read_review, review_folder_of, review_signature, save_flags
+from surglavi_hf._release.review_originals import save_originals
 from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._release.write import require_rows, write_release
 from surglavi_hf._reporter import Reporter
@@ -85,6 +86,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         self._out, self._made = out, None
         draft, manifest = self._build(write)
         save_flags(review_folder_of(out), draft.flags)
+        save_originals(review_folder_of(out), draft.originals)
         note_release(self._work, self._kind, self._source, out)
         self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from surglavi_hf._media.timeline import VideoInfo
     from surglavi_hf._release.review_folder import Flag
+    from surglavi_hf._release.review_originals import VideoOriginals
 
 TextSource = Literal["structured", "whisper"]
 Box = tuple[float, float, float, float]
@@ -94,6 +95,7 @@ class Sentence:
     text: str
     source: TextSource
     reason: Reason | None = None
+    reviewer_edit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class Reviewed:
     decision: Decision
     is_current: bool
     """Whether the row still says what the reviewer read."""
+    built_text: str = ""
+    """Before any caption of the reviewer's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +149,7 @@ class Segment:
     text_source: str | None = "whisper"
     caption_source: str = "narration"
     caption_flag: str | None = None
+    reviewer_edit: str | None = None
     reason: str | None = None
     """Why it is left out of the release. Steps mark, and only writing drops."""
     parent_id: str | None = None
@@ -243,6 +248,8 @@ class Video:
     """All that the sentences depend on, as JSON values. What is cached from them is keyed on it."""
     unspoken: tuple[str, ...] = ()
     """What its transcript has, but nobody says."""
+    originals: "VideoOriginals | None" = None
+    """What its text was before reviewers corrected it."""
     segments: tuple[Segment, ...] = ()
     flags: "tuple[Flag, ...]" = ()
     model_labelled: tuple[str, ...] = ()
@@ -311,6 +318,16 @@ def row_id(video: str, level: str, span: Span) -> str:
 
 def sentence_segments(video: str, sentences: Iterable[Sentence]) -> list[Segment]:
     return [
-        Segment(row_id(video, "sentence", s.span), video, "sentence", s.span, s.text, None, s.source, reason=s.reason)
+        Segment(
+            row_id(video, "sentence", s.span),
+            video,
+            "sentence",
+            s.span,
+            s.text,
+            None,
+            s.source,
+            reason=s.reason,
+            reviewer_edit=s.reviewer_edit,
+        )
         for s in sentences
     ]

@@ -18,8 +18,8 @@ class ReviewServer:
     """Where the decisions are saved, each at the moment that it is made."""
 
     def __init__(self, release: Path, port: int | None, videos: Path | None, work: Path | None, browser: bool) -> None:
-        from surglavi_hf._review.app import Site
         from surglavi_hf._review.server import HOST, open_server
+        from surglavi_hf._review.site import Site
 
         site, reporter = Site(release, videos, work), Reporter()
         with site.desk() as desk:

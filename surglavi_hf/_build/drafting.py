@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from surglavi_hf._build.corrections import originals_of
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.media_extras import source_files
 from surglavi_hf._build.protection import summarise_flags
@@ -35,7 +36,7 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
     )
     copies = source_files({video.id: video.source_copy for video in corpus.videos if video.source_copy})
     flags = [flag for video in corpus.videos for flag in video.flags]
-    return Draft(manifest, recipe.layout, rows, list(corpus.failures), copies, flags)
+    return Draft(manifest, recipe.layout, rows, list(corpus.failures), copies, flags, originals_of(corpus))
 
 
 def _entry(video: Video) -> VideoEntry:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+from surglavi_hf._build.corrections import correct_captions, correct_narration
 from surglavi_hf._build.hooks import apply_filters
 from surglavi_hf._build.reviewing import apply_review
 from surglavi_hf._engine.batch import Batch
@@ -35,6 +36,8 @@ class Recipe:
     screen_text: CorpusStep = unchanged
     cut: CorpusStep = unchanged
     """Makes segments, with the scores that filters go by."""
+    cuts_by_meaning: bool = False
+    """Then it cuts the uncorrected text: a corrected word would move cuts, and part rows from their verdicts."""
     filters: Sequence[Filter] = ()
     caption: CorpusStep = unchanged
     frame_times: Callable[[Span], tuple[int, ...]] | None = None
@@ -48,9 +51,12 @@ class Recipe:
 def run_flow(recipe: Recipe, review: Review, batch: Batch, write: Callable[[Corpus], T]) -> T:
     corpus = recipe.source()
     corpus = recipe.screen_text(corpus)  # before the cut, so that no row, hook or server gets what was replaced
-    corpus = recipe.cut(corpus)
+    if recipe.cuts_by_meaning:
+        corpus = correct_narration(recipe.cut(corpus), review.corrections_in_order, batch.reporter)
+    else:
+        corpus = recipe.cut(correct_narration(corpus, review.corrections_in_order, batch.reporter))
     corpus = apply_filters(corpus, recipe.filters, batch)
-    corpus = recipe.caption(corpus)
+    corpus = correct_captions(recipe.caption(corpus), review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
     corpus = recipe.screen_pictures(corpus)
     corpus = recipe.take_frames(corpus)

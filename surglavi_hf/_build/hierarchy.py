@@ -63,6 +63,7 @@ def hierarchy_recipe(
         source=shared.source,
         screen_text=shared.screen_text,
         cut=cut,
+        cuts_by_meaning=True,
         filters=[
             *(partial(own, settings=settings) for own in CLIP_FILTERS),
             *users_filters(hooks.extra_filters, batch),

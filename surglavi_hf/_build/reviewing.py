@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from surglavi_hf._records import Corpus, Reviewed, Segment, Span, Video
-from surglavi_hf._release.review_folder import Review
-from surglavi_hf._release.review_tally import is_current
+from surglavi_hf._release.review_folder import Review, is_current
 from surglavi_hf._stages.decisions import decided
 from surglavi_hf._stages.privacy.identifiers import redact
 
@@ -19,7 +18,7 @@ def apply_review(corpus: Corpus, review: Review, frame_times: Callable[[Span], t
         return replace(
             row,
             frame_times=frame_times(row.span) if frame_times else row.frame_times,
-            review=Reviewed(decision, is_current(decision, segment.text)),
+            review=Reviewed(decision, is_current(decision, segment.text), segment.text),
         )
 
     return corpus.map(lambda video: video.map(lambda segment: reviewed(segment, video))) if review.rows else corpus

@@ -69,6 +69,11 @@ COLUMNS: dict[str, Column] = {
         "of the function that wrote it (model-labelled).",
         "caption_source",
     ),
+    "reviewer_edit": _row(
+        TEXT,
+        "`written` if a reviewer wrote its text, `corrected` if one changed words in it, else null.",
+        "reviewer_edit",
+    ),
     "caption_flag": _row(TEXT, "Why a language model's rewrite was refused, if it was.", "caption_flag"),
     "parent_id": _row(TEXT, "The kept clip one level up that overlaps this one most, or null.", "parent_id"),
     "is_surgical": _row(_FLAG, "The picture filter's verdict (model-labelled); null if there is none.", "is_surgical"),

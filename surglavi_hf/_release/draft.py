@@ -10,6 +10,7 @@ from surglavi_hf._records import Failure
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.review_folder import Flag
+from surglavi_hf._release.review_originals import Originals
 from surglavi_hf._release.splits import split_digest
 
 Row = dict[str, Any]
@@ -25,6 +26,8 @@ class Draft:
     side_files: SideFiles = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
     """The privacy screen's. They go beside the release, never into it."""
+    originals: Originals = field(default_factory=Originals)
+    """Of corrected text. They go beside the release too."""
 
     def __post_init__(self) -> None:
         videos = self.manifest.videos

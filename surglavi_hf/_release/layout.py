@@ -106,7 +106,10 @@ def _unfiltered(summary: str, *columns: str) -> Config:
 
 _SPAN = ("video", "t_start", "t_end")
 _ABOUT = ("title", "procedure_type", "specialty", "subject")
-_EVERY_ROW = ("masks",)
+_EVERY_ROW = (
+    "reviewer_edit",
+    "masks",
+)
 _WINDOW = (
     *("id", *_SPAN, "narration", "text_source", "speech_share", "procedure_type", "frame_times"),
     *("caption", "caption_source", *_EVERY_ROW),
@@ -121,7 +124,7 @@ CLIPS = Config("clips", "The kept rows as video, by id", ("id", *_SPAN, "clip"),
 SENTENCES = Config(
     "sentences",
     "The timed transcript, each sentence once",
-    (*_SPAN, "narration", "text_source", "filter_reason"),
+    (*_SPAN, "narration", "text_source", "filter_reason", "reviewer_edit"),
     lambda video: sentence_segments(video.id, video.sentences),
     has_removed_text=True,
 )

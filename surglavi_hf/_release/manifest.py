@@ -70,6 +70,15 @@ class ScreenEntry(BaseModel):
     """Whether frames were screened. They are when the release holds any."""
 
 
+class AgreementEntry(BaseModel):
+    """Of two reviewers who judged the same rows of the sample, unseen by each other."""
+
+    rows: int
+    agreed: int
+    kappa: float | None
+    """Cohen's. It is undefined if both gave one and the same verdict throughout."""
+
+
 class ReviewEntry(BaseModel):
     decided: int
     edited: int
@@ -77,6 +86,10 @@ class ReviewEntry(BaseModel):
     sample_accepted: int = 0
     sample_interval: tuple[float, float] | None = None
     """The 95% Wilson interval of the share accepted."""
+    sample_rejected: int = 0
+    corrected: int = 0
+    """Released rows in which a reviewer corrected words."""
+    agreement: AgreementEntry | None = None
 
 
 class Manifest(BaseModel):

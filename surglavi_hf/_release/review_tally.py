@@ -1,19 +1,17 @@
 """What a release may claim about its review."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Iterable
+from dataclasses import asdict
 
-from surglavi_hf._records import Decision, Segment
-from surglavi_hf._release.manifest import ReviewEntry
-from surglavi_hf._release.review_folder import Review, Sample, ids_digest, text_digest
+from surglavi_hf._records import Reason, Segment
+from surglavi_hf._release.manifest import AgreementEntry, ReviewEntry
+from surglavi_hf._release.review_folder import Review, ids_digest, is_edited
+from surglavi_hf._release.review_sample import SampledRow, agreement_of, quality_of
 from surglavi_hf._reporter import Reporter
-
-_Z = 1.959964
 
 
 def tally_review(review: Review, segments: Iterable[Segment], reporter: Reporter) -> ReviewEntry | None:
-    if not review.rows:
+    if not review.rows and not review.corrections:
         return None
     rows = {segment.id: segment for segment in segments}
     if gone := [row for row in review.rows if row not in rows]:
@@ -25,39 +23,25 @@ def tally_review(review: Review, segments: Iterable[Segment], reporter: Reporter
     current = {row: seen.decision for row, seen in reviewed.items() if seen.is_current}
     if changed := len(reviewed) - len(current):
         reporter.warn(f"Rows whose text has changed since their review: {changed:,}. The card does not count them.")
-    if not current:
+    corrected = sum(row.reviewer_edit == "corrected" and not row.reason for row in rows.values())
+    if not current and not corrected:
         return None
-    entry = ReviewEntry(decided=len(current), edited=sum(map(is_edited, current.values())))
+    entry = ReviewEntry(decided=len(current), edited=sum(map(is_edited, current.values())), corrected=corrected)
     if review.sample.rows and review.sample.drawn_from != ids_digest(rows):
         reporter.warn(
             "Rows have come or gone since the random sample was drawn, so the card does not report it. "
             "Draw a new one in `surglavi-hf review`."
         )
-    elif judged := judged_run(review.sample, current):
-        entry.sample_size, entry.sample_accepted = len(judged), accepted_as_built(judged)
-        entry.sample_interval = wilson_interval(entry.sample_accepted, entry.sample_size)
+        return entry
+    sample = [_sampled(rows[row]) for row in review.sample.rows if rows[row].reason in (None, Reason.REVIEWER)]
+    quality, agreement = quality_of(sample), agreement_of(sample, review.votes)
+    entry.sample_size, entry.sample_accepted, entry.sample_rejected = quality.judged, quality.accepted, quality.rejected
+    entry.sample_interval = quality.interval
+    entry.agreement = AgreementEntry(**asdict(agreement)) if agreement else None
     return entry
 
 
-def is_current(decision: Decision, built_text: str | None) -> bool:
-    """Whether the row still says what the reviewer read. With the reviewer's own caption it always does."""
-    return bool(decision.caption) or decision.seen in (None, text_digest(built_text))
-
-
-def judged_run(sample: Sample, current: Mapping[str, Decision]) -> list[Decision]:
-    """Only an unbroken run from the start of the sample is random: a reviewer may have skipped the hard rows."""
-    return [current[row] for row in takewhile(lambda row: row in current and current[row].verdict, sample.rows)]
-
-
-def is_edited(decision: Decision) -> bool:
-    return decision.caption is not None or decision.span is not None
-
-
-def accepted_as_built(decisions: Sequence[Decision]) -> int:
-    return sum(decision.verdict == "accepted" and not is_edited(decision) for decision in decisions)
-
-
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
-    margin = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
-    return round(max(0.0, centre - margin), 4), round(centre + margin, 4)
+def _sampled(row: Segment) -> SampledRow:
+    if row.review is None:
+        return SampledRow(row.id, row.text, bool(row.reviewer_edit), None)
+    return SampledRow(row.id, row.review.built_text, bool(row.reviewer_edit), row.review.decision)

@@ -1,72 +1,58 @@
 """The page's addresses. None takes a path: rows, videos and flags go by their ids."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
-from typing import Annotated
+from urllib.parse import unquote
 
 from flask import Flask, Response, abort, request
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.preview import MIME_TYPE, PART
-from surglavi_hf._release.review_folder import Ruling
-from surglavi_hf._review import views
-from surglavi_hf._review.desk import MAX_SAMPLE, Change, Desk
-from surglavi_hf._review.footage import Footage, Frames
+from surglavi_hf._records import Box
+from surglavi_hf._release.review_folder import Entry
+from surglavi_hf._review import summary_views, text_views, views
+from surglavi_hf._review.answers import Answer, Discard, Draw, FlagAnswer, RowAnswer
+from surglavi_hf._review.desk import Desk
+from surglavi_hf._review.edits import Forget, LineEdit, RowEdit
+from surglavi_hf._review.footage import Frames
 from surglavi_hf._review.guard import guard
+from surglavi_hf._review.history import StaleViewError
+from surglavi_hf._review.outlook import Outlook
+from surglavi_hf._review.replacing import Replace, Search
 from surglavi_hf._review.search import Query
+from surglavi_hf._review.site import Site
+from surglavi_hf._review.terms import Settle, term_of
 from surglavi_hf._review.views import View
 from surglavi_hf._settings import describe
-from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._stages.cut.windows import frame_times
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_FILES = {path.name: path for path in Path(__file__).parent.iterdir() if path.suffix in _TYPES}
+_FILES = {path.name: path for path in (Path(__file__).parent / "page").iterdir() if path.suffix in _TYPES}
 _FRAMES_SHOWN = 4
+_ANSWERS: dict[str, type[Answer]] = {
+    "decide": RowAnswer,
+    "rule": FlagAnswer,
+    "draw": Draw,
+    "discard": Discard,
+    "edit-row": RowEdit,
+    "edit-sentence": LineEdit,
+    "replace": Replace,
+    "settle": Settle,
+    "forget": Forget,
+}
 
 
-class _FlagRuling(BaseModel):
-    flag: str
-    ruling: Ruling | None
-
-
-class _Draw(BaseModel):
-    size: Annotated[int, Field(ge=1, le=MAX_SAMPLE)]
-    anew: bool = False
-
-
-class _Discard(BaseModel):
-    row: str
-
-
-class Site:
-    """What the requests share."""
-
-    def __init__(self, release: Path, videos: Path | None = None, work: Path | None = None) -> None:
-        if work and not work.is_dir():
-            raise SurgLaViError(f"{work} is not a work folder.")
-        self._desk, self._lock = Desk(release), Lock()
-        self._finder = VideoFinder(videos) if videos else None
-        self._work = work or release.resolve().with_name(f"{release.resolve().name}.work")
-        self.footage = Footage(self._desk.catalogue.release, self._finder, self._work)
-
-    @contextmanager
-    def desk(self) -> Iterator[Desk]:
-        with self._lock:
-            self._desk.refresh()
-            if self.footage.release is not self._desk.catalogue.release:
-                self.footage = Footage(self._desk.catalogue.release, self._finder, self._work)
-            yield self._desk
+class _Undo(BaseModel):
+    step: str
 
 
 def make_app(site: Site) -> Flask:
     app = Flask(__name__, static_folder=None)
     guard(app)
-    _add_reading(app, site)
+    _add_rows(app, site)
+    _add_text(app, site)
     _add_footage(app, site)
     _add_writing(app, site)
 
@@ -77,6 +63,7 @@ def make_app(site: Site) -> Flask:
             abort(404)
         return Response(_FILES[name].read_bytes(), mimetype=_TYPES[_FILES[name].suffix])
 
+    app.register_error_handler(StaleViewError, lambda error: ({"error": str(error), "stale": True}, 409))
     app.register_error_handler(SurgLaViError, lambda error: ({"error": str(error)}, 409))
     app.register_error_handler(ValidationError, lambda error: ({"error": describe(error)}, 400))
     app.register_error_handler(OSError, lambda error: ({"error": f"{error.filename}: {error.strerror}."}, 500))
@@ -84,38 +71,79 @@ def make_app(site: Site) -> Flask:
     return app
 
 
-def _add_reading(app: Flask, site: Site) -> None:
+def _outlook(desk: Desk) -> Outlook:
+    return Outlook(desk, unquote(request.headers.get("Reviewer", "")))
+
+
+def _add_rows(app: Flask, site: Site) -> None:
     @app.get("/api/release")
     def release() -> View:
         with site.desk() as desk:
-            preview = {"part": PART, "type": MIME_TYPE}
-            return views.release_view(desk) | {"progress": views.progress_view(desk), "preview": preview}
+            return summary_views.release_view(desk) | {
+                "progress": summary_views.progress_view(_outlook(desk)),
+                "preview": {"part": PART, "type": MIME_TYPE},
+                "command": site.command(request.environ["SERVER_PORT"]),
+                "has_clips": site.footage.has_clips,
+                "has_frames": site.footage.has_frames,
+            }
+
+    @app.get("/api/revision")
+    def revision() -> View:
+        with site.desk() as desk:
+            return {"revision": desk.revision}
 
     @app.get("/api/rows")
     def rows() -> View:
         with site.desk() as desk:
-            return views.page_view(desk, Query.model_validate(request.args.to_dict()))
+            return views.page_view(_outlook(desk), Query.model_validate(request.args.to_dict()))
 
     @app.get("/api/row")
     def row() -> View:
         with site.desk() as desk:
-            return views.row_view(desk, request.args["id"])
+            return views.row_view(_outlook(desk), request.args["id"])
 
     @app.get("/api/video")
     def video() -> View:
         with site.desk() as desk:
-            view = views.video_view(desk, request.args["id"])
+            view = views.video_view(_outlook(desk), request.args["id"])
         return view | {"found": site.footage.find(view["id"]) is not None}
 
     @app.get("/api/flags")
     def flags() -> list[View]:
         with site.desk() as desk:
-            return [views.flag_view(desk, flag) for flag in desk.flags.values()]
+            return [views.flag_view(desk, flag) for flag in desk.flags.by_id.values()]
+
+    @app.get("/api/flag")
+    def flag() -> View:
+        with site.desk() as desk:
+            return views.flag_view(desk, desk.flags.named(request.args["id"]))
 
     @app.get("/api/lost")
     def lost() -> list[View]:
         with site.desk() as desk:
             return views.lost_view(desk)
+
+
+def _add_text(app: Flask, site: Site) -> None:
+    @app.get("/api/terms")
+    def terms() -> list[View]:
+        with site.desk() as desk:
+            return text_views.terms_view(desk)
+
+    @app.get("/api/term")
+    def term() -> View:
+        with site.desk() as desk:
+            return text_views.term_view(desk, term_of(desk, request.args["id"]))
+
+    @app.get("/api/preview")
+    def preview() -> View:
+        with site.desk() as desk:
+            return text_views.preview_view(desk, Search.model_validate(request.args.to_dict()))
+
+    @app.get("/api/corrections")
+    def corrections() -> list[View]:
+        with site.desk() as desk:
+            return text_views.corrections_view(desk)
 
 
 def _add_footage(app: Flask, site: Site) -> None:
@@ -125,11 +153,15 @@ def _add_footage(app: Flask, site: Site) -> None:
         images = [{"time": time, "url": f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"} for time, jpeg in frames]
         return {"frames": images, "stored": stored}
 
+    def uncovered(desk: Desk) -> Box | None:
+        """The region of the flag that is open, which is shown so that the answer can be checked."""
+        return desk.flags.named(request.args["flag"]).box if "flag" in request.args else None
+
     @app.get("/api/frames")
     def row_frames() -> View:
         with site.desk() as desk:
             index = desk.index_of(request.args["row"])
-            video, span = desk.catalogue.row(index)["video"], desk.state(index).span
+            video, span = desk.video_of(index), desk.state(index).span
             moved = span != desk.catalogue.released(index).span and site.footage.release.manifest.origin != "jsonl"
         if not (moved and site.footage.find(video)) and (stored := site.footage.stored_frames(request.args["row"])):
             return listed(stored, stored=True)
@@ -138,16 +170,16 @@ def _add_footage(app: Flask, site: Site) -> None:
     @app.get("/api/flag-frames")
     def flag_frames() -> View:
         with site.desk() as desk:
-            flag = desk.flag(request.args["flag"])
+            flag = desk.flags.named(request.args["flag"])
         spans = flag.spans[:_FRAMES_SHOWN]
         times = [time for span in spans for time in frame_times(span, _FRAMES_SHOWN // len(spans))]
-        return listed(site.footage.decoded_frames(flag.video, times))
+        return listed(site.footage.decoded_frames(flag.video, times, flag.box))
 
     @app.get("/api/part/<int:number>")
     def part(number: int) -> Response:
-        with site.desk():  # a rebuild may have added a mask
-            footage = site.footage
-        return Response(footage.part(request.args["video"], number), mimetype="video/mp4")
+        with site.desk() as desk:  # a rebuild may have added a mask
+            footage, box = site.footage, uncovered(desk)
+        return Response(footage.part(request.args["video"], number, box), mimetype="video/mp4")
 
     @app.get("/api/clip")
     def clip() -> Response:
@@ -164,40 +196,26 @@ def _add_writing(app: Flask, site: Site) -> None:
             raise UnsupportedMediaType
         return request.get_data()
 
-    @app.post("/api/decide")
-    def decide() -> View:
-        change = Change.model_validate_json(body())
-        with site.desk() as desk:
-            desk.decide(change)
-            return {"row": views.row_view(desk, change.row), "progress": views.progress_view(desk)}
+    def outcome(desk: Desk, entries: list[Entry]) -> View:
+        """With the row that is open, so that the page can tell its own change from another window's."""
+        outlook, row = _outlook(desk), request.args.get("open", "")
+        return {
+            "row": views.row_view(outlook, row) if row in desk.catalogue.index else None,
+            "corrected": any(entry.number for entry in entries),
+            "progress": summary_views.progress_view(outlook),
+        }
 
-    @app.post("/api/rule")
-    def rule() -> View:
-        given = _FlagRuling.model_validate_json(body())
+    @app.post("/api/<name>")
+    def answer(name: str) -> View:
+        if name not in _ANSWERS:
+            abort(404)
+        given = _ANSWERS[name].model_validate_json(body())
         with site.desk() as desk:
-            desk.rule(given.flag, given.ruling)
-            return {"flag": views.flag_view(desk, desk.flag(given.flag)), "progress": views.progress_view(desk)}
-
-    @app.post("/api/draw")
-    def draw() -> View:
-        given = _Draw.model_validate_json(body())
-        with site.desk() as desk:
-            desk.draw(given.size, given.anew)
-            return {"progress": views.progress_view(desk)}
-
-    @app.post("/api/discard")
-    def discard() -> View:
-        given = _Discard.model_validate_json(body())
-        with site.desk() as desk:
-            desk.discard(given.row)
-            return {"progress": views.progress_view(desk)}
+            revision, entries = desk.revision, given.entries(_outlook(desk))
+            return {"step": desk.save(entries), "from": revision} | outcome(desk, entries)
 
     @app.post("/api/undo")
     def undo() -> View:
+        step = _Undo.model_validate_json(body()).step
         with site.desk() as desk:
-            entry = desk.undo()
-            return {
-                "row": views.row_view(desk, entry.row) if entry.row and entry.row in desk.catalogue.index else None,
-                "flag": views.flag_view(desk, desk.flags[entry.flag]) if entry.flag in desk.flags else None,
-                "progress": views.progress_view(desk),
-            }
+            return {"from": desk.revision} | outcome(desk, desk.undo(step))

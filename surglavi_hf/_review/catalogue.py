@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import LEVELS, Span
-from surglavi_hf._release.draft import Row
+from surglavi_hf._release.layout import LAYOUTS, SENTENCES, Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import Built, ids_digest
 
 Mask = NDArray[np.bool_]
 
-_TEXTS = ("id", "video", "level", "caption", "narration", "title", "procedure_type", "filter_reason", "caption_flag")
+_TEXTS = ("id", "video", "level", "caption", "narration", "procedure_type", "parent_id")
+_NOTES = ("filter_reason", "caption_flag", "caption_source")
 
 
 class Catalogue:
@@ -24,14 +25,16 @@ class Catalogue:
 
     def __init__(self, release: Release) -> None:
         self.release, configs = release, release.manifest.configs
+        self.layout = LAYOUTS[release.manifest.kind]
         # A release that was fetched from the Hub may lack the rows that were left out.
-        config = next((name for name in ("unfiltered", "mixed", "windows") if name in configs), None)
+        wanted = self.layout.candidates_config, self.layout.kept_config
+        config = next((name for name in wanted if name in configs), None)
         if config is None:
-            raise SurgLaViError(f"{release.path} has none of the configs unfiltered, mixed and windows to review.")
+            raise SurgLaViError(f"{release.path} has neither of the configs {' and '.join(wanted)} to review.")
         self.digest = configs[config].digest[:16]
         self.entries = {video.id: video for video in release.manifest.videos}
         self.about = {row["video"]: row for row in self._read("videos", ("video", "title"), ("duration",)).to_pylist()}
-        table = self._read(config, _TEXTS, ("t_start", "t_end"))
+        table = self._read(config, (*_TEXTS, *_NOTES), ("t_start", "t_end"))
         table = table.append_column("order", pc.index_in(table["video"], pa.array(self.entries, pa.large_string())))
         table = table.append_column("height", pc.index_in(table["level"], pa.array(LEVELS, pa.large_string())))
         self._table = table.sort_by(
@@ -44,8 +47,7 @@ class Catalogue:
             np.rint(self._table[name].to_numpy() * 1000).astype(np.int64) for name in ("t_start", "t_end")
         )
         self.reasons = self._table["filter_reason"].fill_null("").to_numpy()
-        words = [self._table[name].fill_null("") for name in ("id", "video", "title", "caption", "narration")]
-        self._words = pc.utf8_lower(pc.binary_join_element_wise(*words, pa.scalar("\n", pa.large_string())))
+        self._words = _lowered(*(self._table[name] for name in self.layout.text_columns))
         counts = pc.value_counts(self._table["video"]).to_pylist()
         stops = np.cumsum([count["counts"] for count in counts]).tolist()
         self.videos = {c["values"]: range(stop - c["counts"], stop) for c, stop in zip(counts, stops, strict=True)}
@@ -59,11 +61,19 @@ class Catalogue:
     def rows(self, indexes: range) -> list[Row]:
         return self._table.slice(indexes.start, len(indexes)).to_pylist()
 
+    def cell(self, index: int, column: str) -> str:
+        return self._table[column][index].as_py() or ""
+
     def released(self, index: int) -> Built:
         """The row as the release has it, with any decision that a build has applied."""
-        text = self._table["caption"][index].as_py() or self._table["narration"][index].as_py() or ""
+        text = next(filter(None, (self.cell(index, name) for name in self.layout.text_columns)), "")
         span = Span(int(self.starts[index]), int(self.ends[index]))
         return Built(text, span, self.digest, self.reasons[index] or None)
+
+    def footage_of(self, video: str) -> str:
+        """What a correction knows the video by."""
+        entry = self.entries[video]
+        return entry.sha256 or entry.youtube_id or video
 
     def values(self, column: str) -> list[str]:
         return sorted(filter(None, pc.unique(self._table[column]).to_pylist()), key=str.casefold)
@@ -71,17 +81,29 @@ class Catalogue:
     def equals(self, column: str, value: str) -> Mask:
         return pc.equal(self._table[column], value).fill_null(False).to_numpy()
 
-    def holds(self, word: str) -> Mask:
-        # As a pattern, it is found several times faster than by match_substring.
-        pattern = "".join(f"\\x{{{ord(letter):x}}}" for letter in pc.utf8_lower(word).as_py())
-        return pc.match_substring_regex(self._words, pattern).to_numpy()
+    def says(self, pattern: str) -> Mask:
+        """The rows whose released text matches a pattern in lower case."""
+        return pc.match_substring_regex(self._words, pattern).to_numpy().copy()
+
+    def is_named(self, pattern: str) -> Mask:
+        """The rows whose id, or whose video's name or title, matches a pattern in lower case."""
+        return pc.match_substring_regex(self._names, pattern).to_numpy()
 
     def sentences(self, video: str) -> list[Row]:
         return self._sentences.filter(pc.equal(self._sentences["video"], video)).to_pylist()
 
+    def videos_saying(self, pattern: str) -> set[str]:
+        found = pc.match_substring_regex(_lowered(self._sentences["narration"]), pattern)
+        return set(pc.unique(self._sentences["video"].filter(found)).to_pylist())
+
+    @cached_property
+    def _names(self) -> pa.ChunkedArray:
+        titles = pa.array([self.about.get(video, {}).get("title") for video in self.entries], pa.large_string())
+        return _lowered(self._table["id"], self._table["video"], pc.take(titles, self._table["order"]))
+
     @cached_property
     def _sentences(self) -> pa.Table:
-        return self._read("sentences", ("video", "narration", "filter_reason"), ("t_start", "t_end"))
+        return self._read(SENTENCES.name, ("video", "narration", "filter_reason"), ("t_start", "t_end"))
 
     def _read(self, config: str, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pa.Table:
         """All splits as one table. A column that the config lacks is null, and a config that is absent is empty."""
@@ -96,3 +118,9 @@ class Catalogue:
                     raise SurgLaViError(f"{path} cannot be read: {error}") from error
                 tables.append(table.append_column("split", pa.repeat(split, len(table))))
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+
+def _lowered(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Joined by a character that no phrase runs over."""
+    filled = (column.fill_null("") for column in columns)
+    return pc.utf8_lower(pc.binary_join_element_wise(*filled, pa.scalar("\r", pa.large_string())))

@@ -1,51 +1,36 @@
-"""One release with its review so far, and all that a reviewer can do to it."""
+"""One release with its review so far, kept up to date with what is on disk."""
 
-import random
+import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import file_signature
-from surglavi_hf._media.timeline import MAX_HOURS
-from surglavi_hf._records import Reason, Span
+from surglavi_hf._files import file_signature, value_digest
+from surglavi_hf._records import Decision, Reason
 from surglavi_hf._release.manifest import MANIFEST, read_manifest
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import (
     Entry,
-    Flag,
-    Ruling,
-    Sample,
-    append_entry,
+    append_entries,
     read_flags,
     read_review,
     review_folder_of,
     review_signature,
     text_digest,
 )
-from surglavi_hf._release.review_tally import is_edited
-from surglavi_hf._review.catalogue import Catalogue
-from surglavi_hf._review.states import RowState, row_state
-
-MAX_CAPTION, MAX_SAMPLE = 20_000, 5_000
-MARKS = ("accepted", "rejected", "edited", "changed")
-
-
-class Change(BaseModel):
-    """A field that is left out stays as it is, and one that is null goes back to how it was built."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    row: str
-    seen: str
-    """Digest of the built text that the page shows."""
-    verdict: Literal["accepted", "rejected"] | None = None
-    caption: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CAPTION)] | None = None
-    span: Span | None = None
+from surglavi_hf._release.review_originals import read_originals
+from surglavi_hf._release.terms_record import read_terms
+from surglavi_hf._review.catalogue import Catalogue, Mask
+from surglavi_hf._review.flags import Flags
+from surglavi_hf._review.history import History, StaleViewError
+from surglavi_hf._review.states import MARKS, RowState, as_built
+from surglavi_hf._review.wording import Worded, Wording
+from surglavi_hf._stages.corrections.apply import Correction
+from surglavi_hf._stages.corrections.phrases import phrase_pattern
 
 
 class Desk:
@@ -53,7 +38,7 @@ class Desk:
 
     def __init__(self, release: Path) -> None:
         self.path, self.folder = release, review_folder_of(release)
-        self._undo: list[Entry] = []
+        self._history = History()
         self._load_release()
 
     def refresh(self) -> None:
@@ -64,149 +49,184 @@ class Desk:
         elif review_signature(self.folder) != self._review_signature:
             self._load_review()
 
-    def index_of(self, row: str) -> int:
-        if row not in self.catalogue.index:
-            raise SurgLaViError(f"The release has no row {row!r}. If it was built again, reload the page.")
-        return self.catalogue.index[row]
+    @property
+    def revision(self) -> str:
+        """Changes with each build and each save."""
+        return value_digest(self._release_signature, self._review_signature)[:16]
 
-    def flag(self, flag: str) -> Flag:
-        if flag not in self.flags:
-            raise SurgLaViError(f"The release has no flag {flag!r}. If it was built again, reload the page.")
-        return self.flags[flag]
+    @property
+    def build(self) -> str:
+        return value_digest(self._release_signature)[:16]
 
-    def state(self, index: int) -> RowState:
-        row = self.catalogue.ids[index]
-        return row_state(self.catalogue.released(index), self.review.built.get(row), self.review.rows.get(row))
-
-    def flag_state(self, flag: Flag) -> str:
-        """open, cleared, confirmed, or removed by the build's own settings."""
-        action = self.catalogue.release.manifest.settings.get(
-            "flagged_frames" if flag.place == "picture" else "flagged_text", "flag"
-        )
-        return self.review.flags.get(flag.id) or ("open" if action == "flag" else "removed")
-
-    def duration(self, video: str) -> int | None:
-        seconds = self.catalogue.about.get(video, {}).get("duration")
-        return round(seconds * 1000) if seconds else None
+    @property
+    def corrected_videos(self) -> set[str]:
+        """Those with an edited sentence, or with a correction that a build has applied."""
+        edited = {edit.footage for correction in self.review.corrections.values() for edit in correction.edits}
+        return {video for footage in edited | self._originals.videos.keys() for video in self._videos_of[footage]}
 
     @property
     def lost(self) -> list[str]:
         """Rows that have a decision, and are not in the release."""
         return [row for row in self.review.rows if row not in self.catalogue.index]
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
+    def index_of(self, row: str) -> int:
+        if row not in self.catalogue.index:
+            raise SurgLaViError(f"The release has no row {row!r}. If it was built again, reload the page.")
+        return self.catalogue.index[row]
 
-    @property
-    def sample_holds(self) -> bool:
-        return self.review.sample.drawn_from == self.catalogue.ids_digest
+    def duration(self, video: str) -> int | None:
+        seconds = self.catalogue.about.get(video, {}).get("duration")
+        return round(seconds * 1000) if seconds else None
 
-    def decide(self, change: Change) -> None:
-        index = self.index_of(change.row)
-        old = self.state(index)
-        if change.seen != text_digest(old.built.text):
-            raise SurgLaViError("A build has changed this row's text since it was shown. Reload the page.")
-        if change.caption == "":
-            raise SurgLaViError("A caption cannot be empty. To leave the row out, reject it.")
-        given = {name: getattr(change, name) for name in change.model_fields_set - {"row"}}
-        # A verdict on older text must not pass for one on this text.
-        decision = replace(replace(old.decision, verdict=None) if old.changed else old.decision, **given)
-        decision = replace(
-            decision,
-            caption=None if decision.caption == old.built.text.strip() else decision.caption,
-            span=None if decision.span == old.built.span else decision.span,
-        )
-        if decision.span and change.span:
-            self._check_span(decision.span, self.catalogue.row(index)["video"])
-        if decision.verdict == "accepted":
-            self._check_acceptable(RowState(old.built, decision))
-        new = decision if decision.verdict or is_edited(decision) else None
-        if new != (previous := self.review.rows.get(change.row)):
-            self._save(Entry(row=change.row, decision=new), undo=Entry(row=change.row, decision=previous))
+    def state(self, index: int) -> RowState:
+        row, video, released = self.catalogue.ids[index], self.video_of(index), self.catalogue.released(index)
+        decision = self.review.rows.get(row) or Decision()
+        noted = self.review.built.get(row)
+        built, is_rebuilt = as_built(released, noted, decision), noted and noted.release != released.release
+        worded = Worded(built.text, built.text)
+        if self._reworded[index]:
+            worded = self.wording.of(row, video, built.span, built.text)
+            narration = self.wording.of(row, video, built.span, self.catalogue.cell(index, "narration"))
+            worded = replace(worded, by_reviewer=worded.by_reviewer or narration.by_reviewer)
+        dropped = self.flags.drop(video, decision.span or built.span)
+        barred = None
+        if dropped or (dropped is None and built.reason == Reason.PRIVACY):
+            barred = Reason.PRIVACY.value
+        elif self._reworded[index] and not (decision.caption or worded.text):
+            barred = Reason.NO_NARRATION.value
+        elif decision.verdict == "accepted" and is_rebuilt and released.reason == Reason.BAD_FRAMES:
+            barred = Reason.BAD_FRAMES.value
+        filtered = None if built.reason == Reason.PRIVACY else built.reason
+        return RowState(built, worded, decision, filtered, barred)
 
-    def discard(self, row: str) -> None:
-        if row in self.review.rows:
-            self._save(Entry(row=row), undo=Entry(row=row, decision=self.review.rows[row]))
+    def video_of(self, index: int) -> str:
+        return self.catalogue.cell(index, "video")
 
-    def rule(self, flag: str, ruling: Ruling | None) -> None:
-        if ruling != (previous := self.review.flags.get(self.flag(flag).id)):
-            self._save(Entry(flag=flag, ruling=ruling), undo=Entry(flag=flag, ruling=previous))
+    def narration(self, index: int) -> str:
+        """What is said, where the release holds that beside a caption."""
+        released, state = self.catalogue.cell(index, "narration"), self.state(index)
+        if not self.catalogue.layout.has_levels and released == self.catalogue.released(index).text:
+            return state.text
+        if not self._reworded[index]:
+            return released
+        return self.wording.of(self.catalogue.ids[index], self.video_of(index), state.built.span, released).text
 
-    def draw(self, size: int, anew: bool) -> None:
-        """From the rows that the build kept, whatever was decided about them: the sample judges the build."""
-        drawn = self.review.sample.rows if self.sample_holds and not anew else []
-        kept = self.catalogue.reasons == ""
-        for index in (self.catalogue.index[row] for row in self.review.built if row in self.catalogue.index):
-            kept[index] = self.state(index).built.reason is None
-        kept[[self.catalogue.index[row] for row in drawn]] = False
-        pool = np.flatnonzero(kept).tolist()
-        if not pool:
-            raise SurgLaViError("Every kept row is in the sample already.")
-        more = [self.catalogue.ids[index] for index in random.sample(pool, min(size, len(pool)))]
-        sample = Sample([*drawn, *more], self.catalogue.ids_digest)
-        self._save(Entry(sample=sample), undo=Entry(sample=self.review.sample))
+    def says(self, pattern: str) -> Mask:
+        """The rows whose text, as the next build will write it, matches a pattern in lower case."""
+        found, expression = self.catalogue.says(pattern), re.compile(pattern, re.IGNORECASE)
+        for index, text in self._texts.items():
+            found[index] = bool(expression.search(text))
+        return found
 
-    def undo(self) -> Entry:
-        """Take back the latest change that was made here, and return what was saved to do so."""
-        if not self._undo:
-            raise SurgLaViError("There is nothing to undo.")
-        self._save(self._undo[-1])
-        return self._undo.pop()
+    def save(self, entries: Sequence[Entry]) -> str | None:
+        """Returns the name of the step, by which it is undone, or None if the entries change nothing."""
+        changes = [entry for entry in entries if entry != self.review.standing(entry)]
+        if not changes:
+            return None
+        before = [self.review.standing(entry) for entry in reversed(changes)]
+        self._commit(changes)
+        return self._history.add(before, changes, self.review)
 
-    def _check_span(self, span: Span, video: str) -> None:
-        if not 0 <= span.start < span.end:
-            raise SurgLaViError("A clip must start at 0:00 or later, and before it ends.")
-        if span.end > (self.duration(video) or MAX_HOURS * 3_600_000):
-            raise SurgLaViError("A clip cannot end after its video does.")
+    def undo(self, step: str) -> list[Entry]:
+        """Returns what was saved to take the step back."""
+        entries = self._history.take(step, self.review)
+        self._commit(entries)
+        return entries
 
-    def _check_acceptable(self, state: RowState) -> None:
-        imported = self.catalogue.release.manifest.origin == "jsonl"
-        if imported and state.built.reason == Reason.BAD_FRAMES:
-            raise SurgLaViError("This row cannot be restored: one of its frames is missing from the imported folder.")
-        if not state.text.strip():
-            raise SurgLaViError("This row has no text. Write a caption first, and then restore it.")
-        if not imported and not 0 <= state.span.start < state.span.end:
-            raise SurgLaViError("This row's times are impossible. Correct them first, and then restore it.")
+    def wording_with(self, corrections: Iterable[Correction]) -> Wording:
+        return Wording(self.catalogue, self._originals, list(corrections), self.flags.replacements())
 
-    def _save(self, entry: Entry, undo: Entry | None = None) -> None:
-        index = self.catalogue.index.get(entry.row or "")
-        if index is not None:
-            entry = entry.model_copy(update={"built": self.state(index).built})
-        append_entry(self.folder, entry)
-        self._review_signature = review_signature(self.folder)
-        self.review.apply(entry)
-        self._undo += [undo] if undo else []
-        if index is not None:
-            self._mark(index)
+    def _commit(self, entries: Sequence[Entry]) -> None:
+        standing = [self.review.standing(entry).correction for entry in entries]
+        reached = self._reach(filter(None, [*standing, *(entry.correction for entry in entries)]))
+        judged = self.review.rows.keys() | {row for own in self.review.votes.values() for row in own}
+        read = {i: self.state(i).worded.text for i in reached if self.catalogue.ids[i] in judged}
+        self._append(entries)
+        flagged = {self.flags.by_id[entry.flag].video for entry in entries if entry.flag in self.flags.by_id}
+        if reached or flagged or any(entry.number for entry in entries):
+            self.wording = self.wording_with(self.review.corrections_in_order)
+        self._reworded[reached] = True
+        if carried := [entry for index, text in read.items() for entry in self._carried_over(index, text)]:
+            self._append(carried)
+        self._mark([*reached, *self._rows_of(flagged), *self._indexes(entry.row for entry in entries)])
+
+    def _carried_over(self, index: int, read: str) -> list[Entry]:
+        """A verdict holds through the reviewers' own corrections. Only a build's new text asks for another look."""
+        row, old, new = self.catalogue.ids[index], text_digest(read), text_digest(self.state(index).worded.text)
+        votes = [own[row] for own in self.review.votes.values() if row in own]
+        carried = [Entry(vote=replace(vote, seen=new)) for vote in votes if vote.seen == old]
+        if (decision := self.review.rows.get(row)) and decision.seen == old:
+            carried.append(Entry(row=row, decision=replace(decision, seen=new)))
+        return carried if old != new else []
+
+    def _append(self, entries: Sequence[Entry]) -> None:
+        noted = [
+            entry.model_copy(update={"built": self.state(self.catalogue.index[entry.row]).built})
+            if entry.row in self.catalogue.index
+            else entry
+            for entry in entries
+        ]
+        signature = append_entries(self.folder, noted, unless_changed_from=self._review_signature)
+        if signature is None:
+            raise StaleViewError("the review")
+        self._review_signature = signature
+        for entry in noted:
+            self.review.apply(entry)
+
+    def _reach(self, corrections: Iterable[Correction]) -> list[int]:
+        """The rows whose text these may change, or may have changed."""
+        found = np.zeros(len(self.catalogue), bool)
+        for correction in corrections:
+            for edit in correction.edits:
+                rows = self._rows_of(self._videos_of.get(edit.footage, []))
+                near = (self.catalogue.starts[rows] <= edit.span.end) & (self.catalogue.ends[rows] >= edit.span.start)
+                found[rows] |= near | self.marks["edited"][rows]  # a row that was moved is no longer near its words
+            if rule := correction.replacement:
+                find, put = phrase_pattern(rule.find.lower()), phrase_pattern(rule.put.lower())
+                found |= self.says(find) | self.catalogue.says(find) | (self._reworded & self.says(put))
+        return np.flatnonzero(found).tolist()
+
+    def _rows_of(self, videos: Iterable[str]) -> list[int]:
+        return [index for video in videos for index in self.catalogue.videos.get(video, ())]
+
+    def _indexes(self, rows: Iterable[str | None]) -> list[int]:
+        return [self.catalogue.index[row] for row in rows if row in self.catalogue.index]
 
     def _load_release(self) -> None:
         manifest = self.path / MANIFEST
         signature = file_signature(manifest) if manifest.is_file() else None
         self.catalogue = Catalogue(Release(self.path, read_manifest(self.path)))
+        self._videos_of: dict[str, list[str]] = defaultdict(list)
+        for video in self.catalogue.entries:
+            self._videos_of[self.catalogue.footage_of(video)].append(video)
         self._load_review()
         self._release_signature = signature
 
     def _load_review(self) -> None:
-        signature = review_signature(self.folder)
-        self.review = read_review(self.folder)
-        self.flags = {flag.id: flag for flag in read_flags(self.folder)}
-        self.flags_of: dict[str, list[Flag]] = defaultdict(list)
-        for flag in self.flags.values():
-            self.flags_of[flag.video].append(flag)
+        signature, catalogue = review_signature(self.folder), self.catalogue
+        self.review, self._originals = read_review(self.folder), read_originals(self.folder)
+        self.flags = Flags(read_flags(self.folder), self.review, catalogue.release.manifest.settings)
+        self.term_notes = [note for note in read_terms(self.folder) if note.video in catalogue.entries]
+        self.wording = self.wording_with(self.review.corrections_in_order)
         # Every row as the next build will write it, in columns, so that a search need not visit each row.
-        catalogue = self.catalogue
         self.reasons, self.starts, self.ends = catalogue.reasons.copy(), catalogue.starts.copy(), catalogue.ends.copy()
         self.marks = {name: np.zeros(len(catalogue), bool) for name in MARKS}
-        for row in (self.review.built.keys() | self.review.rows.keys()) & catalogue.index.keys():
-            self._mark(catalogue.index[row])
+        self._texts: dict[int, str] = {}
+        self._reworded = np.zeros(len(catalogue), bool)
+        self._mark(self._indexes(self.review.built.keys() | self.review.rows.keys()))
+        for footage, originals in self._originals.videos.items():
+            self._reworded[self._rows_of(self._videos_of[footage] if originals.sentences else [])] = True
+            self._reworded[self._indexes(originals.captions)] = True
+        self._reworded[self._reach(self.review.corrections_in_order)] = True
+        pictured = {flag.video for flag in self.flags.by_id.values() if flag.place == "picture"}
+        self._mark([*np.flatnonzero(self._reworded).tolist(), *self._rows_of(pictured)])
         self._review_signature = signature
 
-    def _mark(self, index: int) -> None:
-        state = self.state(index)
-        self.reasons[index], self.starts[index], self.ends[index] = state.reason or "", state.span.start, state.span.end
-        verdict = state.decision.verdict
-        accepted = verdict == "accepted" and not state.changed
-        values = accepted, verdict == "rejected", is_edited(state.decision), state.changed
-        for name, value in zip(MARKS, values, strict=True):
-            self.marks[name][index] = value
+    def _mark(self, indexes: Iterable[int]) -> None:
+        for index in set(indexes):
+            state = self.state(index)
+            self.reasons[index] = state.reason or ""
+            self.starts[index], self.ends[index] = state.span.start, state.span.end
+            for name, value in state.marks.items():
+                self.marks[name][index] = value
+            self._texts[index] = f"{state.text}\r{self.narration(index)}"

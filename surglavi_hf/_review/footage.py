@@ -1,4 +1,4 @@
-"""Pictures and sound for the page: from the release where it has them, else from the videos, always masked."""
+"""Pictures and sound for the page: from the release where it has them, else from the videos, with their masks."""
 
 import json
 from collections.abc import Sequence
@@ -11,12 +11,11 @@ import pyarrow.parquet as pq
 
 from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._media.frames import read_frames
-from surglavi_hf._media.picture import masked, shorter_side, to_jpeg
+from surglavi_hf._media.clips import Footage, timeline_of
+from surglavi_hf._media.picture import shorter_side, to_jpeg
 from surglavi_hf._media.preview import preview_part
-from surglavi_hf._media.timeline import read_timeline
-from surglavi_hf._records import Span
-from surglavi_hf._release.draft import Row
+from surglavi_hf._records import Box, Span
+from surglavi_hf._release.layout import CLIPS, LAYOUTS, Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._sources.locate import VideoFinder
 
@@ -27,7 +26,7 @@ _FRAME_SIZE, _QUALITY = 720, 85
 _DECODERS, _PARTS_KEPT = 3, 48
 
 
-class Footage:
+class Pictures:
     """Safe for threads. It serves one build of the release."""
 
     def __init__(self, release: Release, videos: VideoFinder | None, work: Path) -> None:
@@ -37,7 +36,11 @@ class Footage:
         self._carried = {PurePosixPath(name).stem: release.path / name for name in carried}
         self._built_from = _built_from(work / REPORT)
         self._decoding, self._reading, self._indexing = BoundedSemaphore(_DECODERS), Lock(), Lock()
-        self._timeline, self.part = lru_cache(8)(read_timeline), lru_cache(_PARTS_KEPT)(self._part)
+        self._images_config = LAYOUTS[release.manifest.kind].images_config
+        self.has_frames, self.has_clips = (
+            name in release.manifest.configs for name in (self._images_config, CLIPS.name)
+        )
+        self.part = lru_cache(_PARTS_KEPT)(self._part)
         self._places, self._group = lru_cache(self._find_places), lru_cache(2)(_read_group)
 
     def find(self, video: str) -> Path | None:
@@ -52,33 +55,37 @@ class Footage:
         return sum(self.find(video) is not None for video in self._entries)
 
     def stored_frames(self, row: str) -> Frames:
-        stored = self._stored("windows", row) or self._stored("frames", row)
+        stored = self._stored(self._images_config, row)
         if not stored:
             return []
         times = [round(time * 1000) for time in stored["frame_times"] or []] or [None] * len(stored["images"])
         return [(time, image["bytes"]) for time, image in zip(times, stored["images"], strict=True)]
 
     def stored_clip(self, row: str) -> tuple[Span, bytes] | None:
-        stored = self._stored("clips", row)
+        stored = self._stored(CLIPS.name, row)
         return (Span.from_seconds(stored["t_start"], stored["t_end"]), stored["clip"]["bytes"]) if stored else None
 
-    def decoded_frames(self, video: str, times: Sequence[int]) -> Frames:
-        if (path := self.find(video)) is None:
+    def decoded_frames(self, video: str, times: Sequence[int], uncovered: Box | None = None) -> Frames:
+        if (footage := self._footage(video, uncovered)) is None:
             return []
-        with self._indexing:
-            timeline = self._timeline(path)
         with self._decoding:
-            found = dict(read_frames(path, times, timeline, shorter_side(_FRAME_SIZE)))
-        masks = self._entries[video].masks
-        return [(time, to_jpeg(masked(image, masks), _QUALITY)) for time in sorted(found) if (image := found[time])]
+            found = footage.readable(times, shorter_side(_FRAME_SIZE))
+        return [(time, to_jpeg(found[time], _QUALITY)) for time in sorted(found)]
 
-    def _part(self, video: str, number: int) -> bytes:
-        if (path := self.find(video)) is None:
+    def _part(self, video: str, number: int, uncovered: Box | None = None) -> bytes:
+        if (footage := self._footage(video, uncovered)) is None:
             raise SurgLaViError(f"The video {video!r} was not found on this computer.")
-        with self._indexing:
-            timeline = self._timeline(path)
         with self._decoding:
-            return preview_part(path, timeline, number, self._entries[video].masks)
+            return preview_part(footage.path, timeline_of(footage.path), number, footage.masks)
+
+    def _footage(self, video: str, uncovered: Box | None) -> Footage | None:
+        """Without the masks that lie over `uncovered`."""
+        if (path := self.find(video)) is None:
+            return None
+        with self._indexing:  # or the frames and each part would index a new video side by side
+            timeline_of(path)
+        masks = self._entries[video].masks
+        return Footage(path, tuple(mask for mask in masks if not (uncovered and _covers(mask, uncovered))))
 
     def _stored(self, config: str, row: str) -> Row | None:
         with self._reading:
@@ -99,6 +106,11 @@ class Footage:
                         ids = file.read_row_group(group, ["id"])["id"].to_pylist()
                         places |= {row: (path, group, offset) for offset, row in enumerate(ids)}
         return places
+
+
+def _covers(mask: Box, box: Box) -> bool:
+    """Whether it hides the middle of the box."""
+    return mask[0] <= (box[0] + box[2]) / 2 <= mask[2] and mask[1] <= (box[1] + box[3]) / 2 <= mask[3]
 
 
 def _read_group(path: Path, group: int) -> pa.Table:

@@ -1,5 +1,6 @@
 """Which rows a search and its filters leave."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -10,8 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from surglavi_hf._release.review_folder import Flag
 from surglavi_hf._review.catalogue import Mask
 from surglavi_hf._review.desk import Desk
+from surglavi_hf._review.outlook import Outlook
+from surglavi_hf._stages.corrections.phrases import phrase_pattern
 
 MAX_SEARCH = 200
+
+_PHRASE = re.compile(r'["“„«]([^"“”»]*)["“”»]?|([^\s"“”„«»]+)')
 
 
 class Query(BaseModel):
@@ -20,6 +25,7 @@ class Query(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     words: Annotated[str, Field(max_length=MAX_SEARCH)] = ""
+    """Each word, or phrase in quotes, must be there."""
     status: Literal["", "kept", "left_out", "undecided", "accepted", "rejected", "edited", "changed"] = ""
     reason: str = ""
     flag: str = ""
@@ -32,33 +38,41 @@ class Query(BaseModel):
     """The random sample in its order, in place of the release."""
     after: str = ""
     """The last row of the page before. A count would skip rows once decisions take some out of the filter."""
-    through: str = ""
-    """A row that the page reaches, unless it is thousands of rows down."""
+    before: str = ""
+    """The first row of the page after."""
+    around: str = ""
+    """A row that the page holds, if it matches."""
+
+    @property
+    def patterns(self) -> list[str]:
+        phrases = (quoted or word for quoted, word in _PHRASE.findall(self.words.replace("İ", "i").lower()))
+        return [phrase_pattern(phrase, any_accent=True) for phrase in dict.fromkeys(phrases) if phrase.strip()]
 
 
-def in_order(desk: Desk, query: Query) -> NDArray[np.int64]:
-    if not query.sample:
-        return np.arange(len(desk.catalogue))
-    return np.array([desk.catalogue.index[row] for row in desk.review.sample.rows if desk.sample_holds], np.int64)
+def in_order(outlook: Outlook, query: Query) -> NDArray[np.int64]:
+    return np.array(outlook.sample, np.int64) if query.sample else np.arange(len(outlook.desk.catalogue))
 
 
-def matches(desk: Desk, query: Query) -> Mask:
+def matches(outlook: Outlook, query: Query) -> Mask:
+    desk = outlook.desk
     found = np.ones(len(desk.catalogue), bool)
     for column in ("video", "split", "procedure_type", "level"):
         if value := getattr(query, column):
             found &= desk.catalogue.equals(column, value)
     if query.status:
-        found &= _with_status(desk, query.status)
+        found &= _with_status(outlook, query.status)
     if query.reason:
-        found &= desk.reasons == query.reason
+        found &= outlook.reasons == query.reason
     if query.flag:
-        found &= flagged(desk, (f for f in desk.flags.values() if query.flag in ("any", f.kind, desk.flag_state(f))))
-    for word in set(query.words.split()):
-        found &= _holding(desk, word)
+        found &= _flagged(
+            desk, (f for f in desk.flags.by_id.values() if query.flag in ("any", f.kind, desk.flags.state(f)))
+        )
+    for pattern in query.patterns:
+        found &= desk.says(pattern) | desk.catalogue.is_named(pattern)
     return found
 
 
-def flagged(desk: Desk, flags: Iterable[Flag]) -> Mask:
+def _flagged(desk: Desk, flags: Iterable[Flag]) -> Mask:
     """A flag on a video's name or title is on all its rows."""
     found = np.zeros(len(desk.catalogue), bool)
     for flag in flags:
@@ -70,16 +84,10 @@ def flagged(desk: Desk, flags: Iterable[Flag]) -> Mask:
     return found
 
 
-def _with_status(desk: Desk, status: str) -> Mask:
+def _with_status(outlook: Outlook, status: str) -> Mask:
+    marks = outlook.marks
     if status in ("kept", "left_out"):
-        return (desk.reasons == "") == (status == "kept")
+        return (outlook.reasons == "") == (status == "kept")
     if status == "undecided":
-        return ~(desk.marks["accepted"] | desk.marks["rejected"]) | desk.marks["changed"]
-    return desk.marks[status]
-
-
-def _holding(desk: Desk, word: str) -> Mask:
-    found = desk.catalogue.holds(word).copy()
-    for index in np.flatnonzero(desk.marks["edited"]):
-        found[index] |= word.lower() in (desk.review.rows[desk.catalogue.ids[index]].caption or "").lower()
-    return found
+        return ~(marks["accepted"] | marks["rejected"]) | marks["changed"]
+    return marks[status]

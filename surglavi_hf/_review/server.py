@@ -7,7 +7,8 @@ from contextlib import suppress
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._review.app import Site, make_app
+from surglavi_hf._review.app import make_app
+from surglavi_hf._review.site import Site
 
 HOST, USUAL_PORT = "127.0.0.1", 8765
 

@@ -2,21 +2,28 @@
 
 from dataclasses import dataclass, replace
 
+from surglavi_hf._files import value_digest
 from surglavi_hf._records import Decision, Reason, Span
-from surglavi_hf._release.review_folder import Built
-from surglavi_hf._release.review_tally import is_current
+from surglavi_hf._release.review_folder import Built, is_current, is_edited
+from surglavi_hf._review.wording import Worded
+
+MARKS = ("accepted", "rejected", "edited", "changed")
 
 
 @dataclass(frozen=True)
 class RowState:
     built: Built
+    worded: Worded
+    """The built text, with the corrections."""
     decision: Decision
-    stuck: bool = False
-    """Accepted, and yet a build found that it cannot take its frames."""
+    filtered: str | None
+    """Why the next build leaves it out if nobody has judged it."""
+    barred: str | None = None
+    """Why it stays out even if it is accepted."""
 
     @property
     def text(self) -> str:
-        return self.decision.caption or self.built.text
+        return self.decision.caption or self.worded.text
 
     @property
     def span(self) -> Span:
@@ -26,26 +33,38 @@ class RowState:
     def reason(self) -> str | None:
         if self.decision.verdict == "rejected":
             return Reason.REVIEWER.value
-        overruled = self.decision.verdict == "accepted" and self.built.reason != Reason.PRIVACY and not self.stuck
-        return None if overruled else self.built.reason
+        return self.barred if self.decision.verdict == "accepted" else self.filtered or self.barred
 
     @property
     def changed(self) -> bool:
         """The text is no longer the one that the reviewer judged."""
-        return not is_current(self.decision, self.built.text)
+        return not is_current(self.decision, self.worded.text)
+
+    @property
+    def edited(self) -> bool:
+        return is_edited(self.decision) or self.worded.by_reviewer
+
+    @property
+    def marks(self) -> dict[str, bool]:
+        verdict = self.decision.verdict
+        values = verdict == "accepted" and not self.changed, verdict == "rejected", self.edited, self.changed
+        return dict(zip(MARKS, values, strict=True))
+
+    @property
+    def seen(self) -> str:
+        """Stands for all that the page shows and a save could undo."""
+        return value_digest(self.worded.text, self.text, repr(self.span), self.decision.verdict)[:12]
 
 
-def row_state(released: Built, noted: Built | None, decision: Decision | None) -> RowState:
-    """`noted` is what the log holds beside the row's latest decision."""
-    decision = decision or Decision()
+def as_built(released: Built, noted: Built | None, decision: Decision) -> Built:
+    """The row before any decision. `noted` is what the log holds beside its latest one."""
     if noted is None or noted.release == released.release:
-        return RowState(noted or released, decision)
+        return noted or released
     # A rebuild has applied the decision. What that covers comes from the log, and the rest is fresh in the release.
     covered = decision.verdict and released.reason in (None, Reason.REVIEWER)
-    built = replace(
+    return replace(
         released,
         text=noted.text if decision.caption else released.text,
         span=noted.span if decision.span else released.span,
         reason=noted.reason if covered else released.reason,
     )
-    return RowState(built, decision, stuck=decision.verdict == "accepted" and released.reason == Reason.BAD_FRAMES)

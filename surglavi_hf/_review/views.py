@@ -1,155 +1,147 @@
-"""What the page is told, as plain values. Times are milliseconds."""
+"""What the page is told about rows, videos and flags, as plain values. Times are milliseconds."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import LEVELS, Reason
-from surglavi_hf._release.card import REASONS
-from surglavi_hf._release.review_folder import Flag, text_digest
-from surglavi_hf._release.review_tally import accepted_as_built, is_edited, judged_run, wilson_interval
-from surglavi_hf._review.desk import MAX_SAMPLE, Desk
+from surglavi_hf._records import LEVELS
+from surglavi_hf._release.review_folder import Flag, is_edited
+from surglavi_hf._review.answers import lost_seen
+from surglavi_hf._review.desk import Desk
+from surglavi_hf._review.edits import narration_of
+from surglavi_hf._review.outlook import Outlook
 from surglavi_hf._review.search import Query, in_order, matches
 
 View = dict[str, Any]
 
 PAGE = 50
-_PREVIEW = 160  # characters of a caption in the list
+_PREVIEW, _LEAD_IN = 160, 30  # characters of a caption in the list, and of those before a match
 _MOST_LOST = 500
-_LONGEST_LIST = MAX_SAMPLE  # rows that are sent at once to reach the open one
 
 
-def release_view(desk: Desk) -> View:
-    catalogue, manifest = desk.catalogue, desk.catalogue.release.manifest
-    reasons = {*catalogue.values("filter_reason"), *(built.reason for built in desk.review.built.values())}
+def page_view(outlook: Outlook, query: Query) -> View:
+    order = in_order(outlook, query)
+    places = np.flatnonzero(matches(outlook, query)[order])
+
+    def count_before(row: str, extra: int = 0) -> int:
+        place = np.flatnonzero(order == outlook.desk.catalogue.index.get(row, -1))
+        return int(np.searchsorted(places, place[0] + extra)) if len(place) else 0
+
+    if query.before:
+        stop = count_before(query.before)
+        first = max(0, stop - PAGE)
+    elif query.after:
+        first = count_before(query.after, 1)
+        stop = first + PAGE
+    else:
+        reach = count_before(query.around)
+        first, stop = max(0, reach - PAGE), reach + PAGE
+    rows = [_brief(outlook, index, query.patterns) for index in order[places[first:stop]].tolist()]
     return {
-        "name": manifest.settings.get("name") or desk.path.resolve().name,
-        "origin": manifest.origin,
-        "screened": manifest.screen is not None,
-        "videos": [[name, catalogue.about.get(name, {}).get("title")] for name in catalogue.videos],
-        "splits": catalogue.values("split"),
-        "procedures": catalogue.values("procedure_type"),
-        "levels": [level for level in LEVELS if level in catalogue.values("level")],
-        "reasons": sorted(filter(None, reasons | {Reason.REVIEWER.value})),
-        "reason_names": REASONS,
-        "flag_kinds": sorted({flag.kind for flag in desk.flags.values()}),
+        "total": len(places),
+        "rows": rows,
+        "earlier": first > 0,
+        "more": stop < len(places),
+        "marks": query.patterns,
     }
 
 
-def progress_view(desk: Desk) -> View:
-    return {
-        "build": desk.catalogue.digest,
-        "rows": len(desk.catalogue),
-        "kept": int((desk.reasons == "").sum()),
-        **{name: int(marked.sum()) for name, marked in desk.marks.items()},
-        "open_flags": sum(desk.flag_state(flag) == "open" for flag in desk.flags.values()),
-        "lost": len(desk.lost),
-        "can_undo": desk.can_undo,
-        "sample": _sample_view(desk),
-    }
-
-
-def page_view(desk: Desk, query: Query) -> View:
-    order = in_order(desk, query)
-    places = np.flatnonzero(matches(desk, query)[order])
-
-    def count_up_to(row: str) -> int:
-        place = np.flatnonzero(order == desk.catalogue.index.get(row, -1))
-        return int(np.searchsorted(places, place[0], side="right")) if len(place) else 0
-
-    first, reach = count_up_to(query.after), count_up_to(query.through)
-    stop = max(first, reach if query.video or reach <= _LONGEST_LIST else 0) + PAGE
-    rows = [_brief(desk, index, desk.catalogue.row(index)) for index in order[places[first:stop]].tolist()]
-    return {"total": len(places), "rows": rows, "more": stop < len(places)}
-
-
-def row_view(desk: Desk, row_id: str) -> View:
-    index = desk.index_of(row_id)
-    row, state = desk.catalogue.row(index), desk.state(index)
-    return _brief(desk, index, row) | {
+def row_view(outlook: Outlook, row_id: str) -> View:
+    desk, index = outlook.desk, outlook.desk.index_of(row_id)
+    row, state, narration = desk.catalogue.row(index), outlook.state(index), desk.narration(index)
+    built = {"text": state.worded.uncorrected, **asdict(state.built.span)}
+    if not outlook.shows_edits(index):
+        built = {"text": state.text, **asdict(state.span)}
+    return _brief(outlook, index) | {
         "text": state.text,
-        "narration": row["narration"] if row["level"] and row["narration"] != state.text else None,
+        "is_narration": bool(narration_of(desk, index)),
+        "narration": narration if narration != state.text else None,
         "split": row["split"],
         "procedure": row["procedure_type"],
         "caption_flag": row["caption_flag"],
-        "built": {"text": state.built.text, "reason": state.built.reason, **asdict(state.built.span)},
-        "seen": text_digest(state.built.text),
+        "built": built | {"reason": state.barred or state.filtered},
+        "has_answer": bool(state.decision.verdict) or (is_edited(state.decision) and outlook.shows_edits(index)),
+        "parents": [_brief(outlook, parent) for parent in _parents(desk, index)],
+        "blind": outlook.hides(index),
+        "votes": {} if outlook.hides(index) else {n: v.verdict for n, v in outlook.votes_on(row_id).items() if n},
+        "seen": state.seen,
     }
 
 
-def video_view(desk: Desk, video: str) -> View:
-    catalogue, configs = desk.catalogue, desk.catalogue.release.manifest.configs
+def video_view(outlook: Outlook, video: str) -> View:
+    desk, catalogue = outlook.desk, outlook.desk.catalogue
     if video not in catalogue.entries:
         raise SurgLaViError(f"The release has no video {video!r}.")
-    indexes = catalogue.videos.get(video, range(0))
     return {
         "id": video,
         "title": catalogue.about.get(video, {}).get("title"),
         "youtube_id": catalogue.entries[video].youtube_id,
         "duration": desk.duration(video),
-        "has_clips": "clips" in configs,
-        "has_frames": "windows" in configs or "frames" in configs,
-        "rows": [_brief(desk, index, row) for index, row in zip(indexes, catalogue.rows(indexes), strict=True)],
-        "flags": [flag_view(desk, flag) for flag in desk.flags_of.get(video, [])],
+        "rows": [_brief(outlook, index) for index in catalogue.videos.get(video, ())],
+        "flags": [flag_view(desk, flag) for flag in desk.flags.of(video)],
         "sentences": [
-            {
-                "start": round(s["t_start"] * 1000),
-                "end": round(s["t_end"] * 1000),
-                "text": s["narration"],
-                "reason": s["filter_reason"],
-            }
-            for s in catalogue.sentences(video)
+            {**asdict(line.span), "text": line.text, "reason": line.reason}
+            for line in desk.wording.lines(video)
+            if line.text
         ],
     }
 
 
 def flag_view(desk: Desk, flag: Flag) -> View:
-    settings = desk.catalogue.release.manifest.settings
-    masks = flag.box is not None and settings.get("flagged_frames") != "drop"
-    return flag.model_dump() | {"state": desk.flag_state(flag), "masks": masks}
+    return flag.model_dump() | {"type": "flag", "state": desk.flags.state(flag), "masks": desk.flags.masks(flag)}
 
 
 def lost_view(desk: Desk) -> list[View]:
     built = desk.review.built
     return [
-        {"id": row, "text": built[row].text if row in built else None, **asdict(desk.review.rows[row])}
+        asdict(desk.review.rows[row])
+        | {"id": row, "text": built[row].text if row in built else None, "seen": lost_seen(desk, row)}
         for row in desk.lost[:_MOST_LOST]
     ]
 
 
-def _brief(desk: Desk, index: int, row: View) -> View:
-    state = desk.state(index)
-    flags = (flag for flag in desk.flags_of.get(row["video"], []) if desk.flag_state(flag) == "open")
+def _brief(outlook: Outlook, index: int, patterns: Sequence[str] = ()) -> View:
+    desk, state, video = outlook.desk, outlook.state(index), outlook.desk.video_of(index)
+    flags = (flag for flag in desk.flags.of(video) if desk.flags.state(flag) == "open")
     return {
-        "id": row["id"],
-        "video": row["video"],
-        "level": row["level"],
+        "type": "row",
+        "id": desk.catalogue.ids[index],
+        "video": video,
+        "level": desk.catalogue.cell(index, "level") or None,
         "start": state.span.start,
         "end": state.span.end,
-        "preview": state.text[:_PREVIEW],
+        "preview": _excerpt([state.text, desk.narration(index)], patterns[0]) if patterns else state.text[:_PREVIEW],
         "reason": state.reason,
         "verdict": state.decision.verdict,
-        "edited": is_edited(state.decision),
+        "edited": state.edited and outlook.shows_edits(index),
         "changed": state.changed,
         "flagged": any(f.place == "details" or any(map(state.span.overlaps, f.spans)) for f in flags),
     }
 
 
-def _sample_view(desk: Desk) -> View:
-    """The same figures that the next build will put on the card."""
-    sample, decisions = desk.review.sample, desk.review.rows
-    if not desk.sample_holds:
-        return {"size": 0, "outdated": bool(sample.rows)}
-    changed = desk.marks["changed"]
-    current = {r: decisions[r] for r in sample.rows if r in decisions and not changed[desk.catalogue.index[r]]}
-    judged = judged_run(sample, current)
-    accepted = accepted_as_built(judged)
-    return {
-        "size": len(sample.rows),
-        "judged": len(judged),
-        "accepted": accepted,
-        "interval": wilson_interval(accepted, len(judged)) if judged else None,
-        "next": sample.rows[len(judged)] if len(judged) < len(sample.rows) else None,
-    }
+def _excerpt(texts: Sequence[str], pattern: str) -> str:
+    """Begins a little before the first match."""
+    for text in texts:
+        if match := re.search(pattern, text, re.IGNORECASE):
+            start = text.rfind(" ", 0, max(0, match.start() - _LEAD_IN)) + 1
+            return ("…" if start else "") + text[start : start + _PREVIEW]
+    return texts[0][:_PREVIEW]
+
+
+def _parents(desk: Desk, index: int) -> list[int]:
+    """At each level above, the linked clip, or for a clip without a link the one that overlaps it most."""
+    catalogue, level = desk.catalogue, desk.catalogue.cell(index, "level")
+    above = LEVELS[LEVELS.index(level) + 1 :] if level in LEVELS else ()
+    rows = np.array(catalogue.videos[desk.video_of(index)])
+    overlaps = np.minimum(desk.ends[rows], desk.ends[index]) - np.maximum(desk.starts[rows], desk.starts[index])
+    near = rows[np.argsort(-overlaps, kind="stable")][: np.count_nonzero(overlaps > 0)].tolist()
+    parents: list[int] = []
+    for name in above:
+        linked = catalogue.index.get(catalogue.cell(parents[-1] if parents else index, "parent_id"))
+        candidates = near if linked is None else [linked, *near]
+        parents += [row for row in candidates if catalogue.cell(row, "level") == name][:1]
+    return parents

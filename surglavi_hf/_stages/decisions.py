@@ -11,7 +11,9 @@ def decided(segment: Segment, decision: Decision, duration: int | None) -> Segme
         # A window's narration is its text, unless a captioner has written another.
         corrects_narration = segment.level == "window" and segment.caption_source == "narration"
         narration = decision.caption if corrects_narration else segment.narration
-        segment = replace(segment, narration=narration, caption=decision.caption, caption_source="reviewer")
+        segment = replace(
+            segment, narration=narration, caption=decision.caption, caption_source="reviewer", reviewer_edit="written"
+        )
     if decision.verdict == "rejected":
         return replace(segment, reason=Reason.REVIEWER)
     # Accepting overrules the filters, but only for a row that has all that a row needs.

@@ -14,72 +14,16 @@ from surglavi_hf._records import Span
 from surglavi_hf._release.manifest import read_manifest
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
-from surglavi_hf._review.app import Site, make_app
+from tests.review.reviewer import FIRST, OWN, SECOND, SILENT, Reviewer, rows_of
 from tests.support import stamped
 from tests.support.beta import small_database
 from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.inputs import STEPS, add_video, srt, steady_cues
 from tests.support.review_command import running_review
 
-OWN = {"Origin": "http://localhost"}
-FIRST, SECOND, SILENT = "a:window:0-15000", "a:window:5000-20000", "a:window:30000-45000"
-
-
-class Reviewer:
-    def __init__(self, release, **places):
-        self.client = make_app(Site(release, **places)).test_client()
-
-    def get(self, path, **query):
-        response = self.client.get(f"/api/{path}", query_string=query)
-        assert response.status_code == 200, response.text
-        return response.json
-
-    def post(self, path, status=200, **body):
-        response = self.client.post(f"/api/{path}", json=body, headers=OWN)
-        assert response.status_code == status, response.text
-        return response.json
-
-    def decide(self, row, status=200, **change):
-        return self.post("decide", status, row=row, seen=self.get("row", id=row)["seen"], **change)
-
-    def ids(self, **query):
-        return [row["id"] for row in self.get("rows", **query)["rows"]]
-
-
-def rows_of(release, config):
-    opened = open_release(release)
-    return {row["id"]: row for split in opened.splits(config) for row in opened.rows(config, split)}
-
 
 def jpeg(frame):
     return base64.b64decode(frame["url"].partition(",")[2])
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def build(cli, out):
-    def run(*arguments):
-        result = cli("build", *arguments, "--out", out)
-        assert result.status == 0, result.err
-        return result.err
-
-    return run
-
-
-@pytest.fixture
-def windows(build, tmp_path):
-    """Builds one video, whose last window is silent. Calling it builds again."""
-    add_video(tmp_path / "videos", "a.mp4", 45, steady_cues(30))
-
-    def again(*options):
-        return build("windows", tmp_path / "videos", "--workers", 1, *options)
-
-    again()
-    return again
 
 
 def test_a_rebuild_applies_each_kind_of_decision_and_keeps_the_ids(windows, out):
@@ -110,7 +54,8 @@ def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
     windows()
 
     assert reviewer.get("row", id=FIRST)["built"] == first["built"]
-    assert reviewer.post("undo")["row"] == silent
+    reviewer.undo()
+    assert reviewer.get("row", id=SILENT) == silent
     restarted = Reviewer(out)
     restarted.decide(FIRST, verdict=None, caption=None, span=None)
     assert reviewer.get("row", id=FIRST) == Reviewer(out).get("row", id=FIRST) == first
@@ -125,7 +70,7 @@ def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows,
     assert "text has changed since their review: 1" in windows()
     assert read_manifest(out).review is None
     assert (reviewer.ids(status="changed"), reviewer.ids(status="accepted")) == ([FIRST], [])
-    assert "Reload" in reviewer.post("decide", 409, row=FIRST, seen=old["seen"], verdict="accepted")["error"]
+    assert reviewer.post("decide", 409, row=FIRST, seen=old["seen"], verdict="accepted")["stale"]
 
     assert not reviewer.decide(FIRST, verdict="accepted")["row"]["changed"]
     windows()
@@ -137,8 +82,8 @@ def test_a_decision_whose_row_has_gone_is_reported_and_applies_when_it_returns(w
     reviewer.decide(SECOND, verdict="rejected")
     assert f"not in this build: 1, such as {SECOND}" in windows("--stride", 15)
     assert [(lost["id"], lost["verdict"]) for lost in reviewer.get("lost")] == [(SECOND, "rejected")]
-    assert reviewer.post("discard", row=SECOND)["progress"]["lost"] == 0
-    assert reviewer.post("undo")["progress"]["lost"] == 1
+    assert reviewer.post("discard", row=SECOND, seen=reviewer.get("lost")[0]["seen"])["progress"]["lost"] == 0
+    assert reviewer.undo()["progress"]["lost"] == 1
     windows()
     assert SECOND not in rows_of(out, "windows")
 
@@ -148,8 +93,7 @@ def test_the_card_reports_the_judged_part_of_the_sample_as_the_page_does(build, 
     build("beta", database)
     reviewer = Reviewer(out)
     kept = set(rows_of(out, "mixed"))
-    reviewer.post("draw", size=20)
-    sample = reviewer.ids(sample=True)
+    sample = reviewer.draw(20)
     assert len(set(sample)) == 20
     assert set(sample) <= kept
     assert sample != sorted(sample, key=int)
@@ -160,11 +104,11 @@ def test_the_card_reports_the_judged_part_of_the_sample_as_the_page_does(build, 
     build("beta", database)
 
     shown = reviewer.get("release")["progress"]["sample"]
-    assert shown == {"size": 20, "judged": 10, "accepted": 8, "interval": [0.4902, 0.9433], "next": sample[10]}
+    assert shown == shown | {"size": 20, "judged": 10, "accepted": 8, "interval": [0.4902, 0.9433], "next": sample[10]}
     claim = next(line for line in (out / "README.md").read_text().splitlines() if "random sample" in line)
     assert all(figure in claim for figure in (" 10 ", "80.0%", "49.0%", "94.3%"))
     assert rows_of(out, "mixed")[sample[9]]["caption_source"] == "reviewer"
-    reviewer.post("draw", size=5000)
+    reviewer.draw(5000)
     assert read_review(review_folder_of(out)).sample.rows[:20] == sample
     assert sorted(read_review(review_folder_of(out)).sample.rows) == sorted(kept)
 
@@ -173,10 +117,10 @@ def test_a_sample_says_nothing_about_videos_added_after_it(build, out, tmp_path)
     database = small_database(tmp_path / "beta.db")
     build("beta", database, "--procedure", "Colectomy")
     reviewer = Reviewer(out)
-    reviewer.decide(reviewer.post("draw", size=1)["progress"]["sample"]["next"], verdict="accepted")
+    reviewer.decide(reviewer.draw(1)[0], verdict="accepted")
     assert "the card does not report it" in build("beta", database)
     assert "random sample" not in (out / "README.md").read_text()
-    assert reviewer.get("release")["progress"]["sample"] == {"size": 0, "outdated": True}
+    assert (reviewer.progress["sample"]["size"], reviewer.progress["sample"]["outdated"]) == (0, True)
 
 
 def test_a_hierarchy_drops_a_rejected_clip_and_its_links(build, out, tmp_path):
@@ -191,7 +135,12 @@ def test_a_hierarchy_drops_a_rejected_clip_and_its_links(build, out, tmp_path):
 
     rows = rows_of(out, "mixed")
     assert child["parent_id"] not in rows
-    edited = {"caption": "The duct is clipped.", "caption_source": "reviewer", "parent_id": None}
+    edited = {
+        "caption": "The duct is clipped.",
+        "caption_source": "reviewer",
+        "reviewer_edit": "written",
+        "parent_id": None,
+    }
     assert rows[child["id"]] == child | edited
     assert read_manifest(out).review.decided == 2
 
@@ -232,6 +181,50 @@ def test_search_and_filters(beta_release):
     assert reviewer.get("rows", status="left_out")["total"] == 21
 
 
+def test_search_finds_titles_and_phrases_however_they_are_typed(windows_release):
+    reviewer = Reviewer(windows_release)
+    assert reviewer.ids(words="third case") == reviewer.ids(video="c")
+    assert reviewer.ids(words='"cystic duct"') == reviewer.ids(words="“Cystic  duct”") == reviewer.ids(words="cystic")
+    assert reviewer.ids(words='"duct cystic"') == []
+    reviewer.decide(FIRST, caption="Calot's triangle, after Billroth–Köcher.")
+    assert reviewer.ids(words="calot’s") == reviewer.ids(words="billroth-kocher") == [FIRST]
+    assert FIRST not in reviewer.ids(words="grasper")
+    assert all("scissors" in row["preview"][:60] for row in reviewer.get("rows", words="scissors")["rows"])
+
+
+def test_a_task_names_its_step_and_its_phase(beta_release):
+    reviewer = Reviewer(beta_release)
+    assert [(row["level"], row["id"]) for row in reviewer.get("row", id="4")["parents"]] == [
+        ("mid", "6"),
+        ("coarse", "8"),
+    ]
+    assert reviewer.get("row", id="8")["parents"] == reviewer.get("row", id="1")["parents"] == []
+
+
+def test_a_save_on_a_stale_view_is_refused_and_undoes_nothing(windows_release):
+    save_flags(review_folder_of(windows_release), [Flag(id="t", video="a", kind="name", place="details", text="Doe")])
+    here, there = Reviewer(windows_release), Reviewer(windows_release)
+    here.decide(FIRST, verdict="accepted")
+    row, sample = here.get("row", id=FIRST), here.progress["sample"]
+    preview, sentence = here.get("preview", find="hook", put="spatula"), here.get("video", id="a")["sentences"][3]
+    there.decide(FIRST, span={"start": 1000, "end": 15000})
+    there.rule("t", "confirmed")
+    there.draw(2)
+    there.edit(SECOND, "A hook", "The hook")
+    saved = read_review(review_folder_of(windows_release))
+    for path, body in {
+        "decide": {"row": FIRST, "seen": row["seen"], "span": {"start": 0, "end": 14000}},
+        "edit-row": {"row": FIRST, "seen": row["seen"], "text": "Other."},
+        "edit-sentence": {"video": "a", "span": {"start": 15500, "end": 19500}, "seen": sentence["text"], "text": "A."},
+        "rule": {"flag": "t", "seen": "open", "ruling": "cleared"},
+        "draw": {"size": 2, "seen": sample["seen"]},
+        "replace": {"find": "hook", "put": "spatula", "seen": preview["seen"]},
+    }.items():
+        assert here.post(path, 409, **body)["stale"]
+    assert "another window" in here.undo(409)["error"]
+    assert read_review(review_folder_of(windows_release)) == saved
+
+
 def test_pages_skip_no_row_when_decisions_shorten_the_list(beta_release):
     reviewer = Reviewer(beta_release)
     first = reviewer.ids(status="undecided")
@@ -243,7 +236,11 @@ def test_pages_skip_no_row_when_decisions_shorten_the_list(beta_release):
 def test_a_page_reaches_the_row_that_was_open(beta_release):
     reviewer = Reviewer(beta_release)
     assert "75" not in reviewer.ids()
-    assert "75" in reviewer.ids(through="75")
+    page = reviewer.get("rows", around="75")
+    shown = [row["id"] for row in page["rows"]]
+    assert "75" in shown
+    assert page["earlier"]
+    assert sorted(reviewer.ids(before=shown[0]) + shown, key=int) == list(map(str, range(1, 81)))
 
 
 def test_flags_mark_their_rows_and_rulings_are_saved(windows_release):
@@ -253,10 +250,10 @@ def test_flags_mark_their_rows_and_rulings_are_saved(windows_release):
     reviewer = Reviewer(windows_release)
     assert reviewer.ids(flag="face") == ["c:window:0-15000"]
     assert reviewer.ids(flag="name") == reviewer.ids(video="a")
-    reviewer.post("rule", flag="t", ruling="confirmed")
+    reviewer.rule("t", "confirmed")
     assert reviewer.ids(flag="open") == ["c:window:0-15000"]
-    assert reviewer.post("rule", flag="f", ruling="cleared")["progress"]["open_flags"] == 0
-    assert reviewer.post("undo")["flag"]["state"] == "open"
+    assert reviewer.rule("f", "cleared")["progress"]["open_flags"] == 0
+    assert reviewer.undo()["progress"]["open_flags"] == 1
     assert read_review(review_folder_of(windows_release)).flags == {"t": "confirmed"}
 
 
@@ -266,6 +263,10 @@ def test_frames_come_from_the_release_or_masked_from_the_video(windows, out, tmp
     (videos / "videos.csv").write_text("file,mask\na.mp4,0 0 100 100\n")
     windows("--no-filters")
     assert stamped.read_stamp(jpeg(reviewer.get("frames", row=SILENT)["frames"][0])) is None
+
+    overlay = Flag(id="o", video="a", kind="overlay", place="picture", spans=[Span(0, 8000)], box=(0.1, 0, 0.9, 0.3))
+    save_flags(review_folder_of(out), [overlay])
+    assert stamped.read_stamp(jpeg(reviewer.get("flag-frames", flag="o")["frames"][0])) == 1000  # to check the answer
 
     moved = shutil.move(videos, tmp_path / "moved")
     assert not reviewer.get("video", id="a")["found"]

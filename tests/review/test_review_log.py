@@ -5,7 +5,7 @@ import pytest
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Decision
 from surglavi_hf._release.review_folder import Entry, append_entry, read_review
-from surglavi_hf._release.review_tally import wilson_interval
+from surglavi_hf._release.review_sample import wilson_interval
 
 HEADER = '{"format_version": 1}\n'
 
@@ -23,11 +23,12 @@ def test_the_log_goes_on_after_a_crash_or_an_editor(tmp_path, text, rows):
     assert list(read_review(tmp_path).rows) == rows[:-1]
     append_entry(tmp_path, Entry(row="new", decision=Decision("rejected")))
     assert list(read_review(tmp_path).rows) == rows
+    assert (tmp_path / "decisions.jsonl").read_text().startswith('{"format_version": 2}')
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format_version": 2}\n', "newer surglavi-hf"), (HEADER + '{"row": 1}\n{"row": "a"}\n', "line 2, is damaged")],
+    [('{"format_version": 3}\n', "newer surglavi-hf"), (HEADER + '{"row": 1}\n{"row": "a"}\n', "line 2, is damaged")],
 )
 def test_a_log_that_cannot_be_understood_is_not_half_applied(tmp_path, text, cause):
     (tmp_path / "decisions.jsonl").write_text(text)

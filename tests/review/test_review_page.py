@@ -1,45 +1,64 @@
-"""The review page in Chromium."""
+"""The review page in Chromium. Tests wait on what the page says, never on the clock."""
 
 import errno
 import shutil
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
 
 from surglavi_hf._records import Span
-from surglavi_hf._release.reader import open_release
 from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
-from surglavi_hf._review.app import Site
+from surglavi_hf._release.terms_record import save_terms
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.server import open_server
-from tests.support.inputs import STEPS, add_video, steady_cues
-from tests.support.review_command import running_review
+from surglavi_hf._review.site import Site
+from surglavi_hf._stages.terms.notes import TermNote
+from tests.review.reviewer import FIRST, SECOND, Reviewer, rows_of
+from tests.support.inputs import STEPS, add_video, srt, steady_cues, write_with_sound
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
 
-MARKUP = "<img src=x> The duct is <b>clipped</b> & cut."
+MARKUP = "<img src=x> A bag is <b>filled</b> & tied."
+TITLE = Flag(id="title", video="a", kind="name", place="details", text="Jane <i>Doe</i>")
+OVERLAY = Flag(id="text", video="b", kind="overlay", place="picture", spans=[Span(0, 9000)], box=(0, 0, 0.5, 0.2))
+# The page's polling is left to the test, which calls `poll()`.
+NO_POLLING = "window.setInterval = (action) => (window.poll = action)"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context():
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
+        context = driver.chromium.launch(executable_path=CHROMIUM).new_context(viewport={"width": 1100, "height": 700})
+        context.add_init_script(NO_POLLING)
+        context.set_default_timeout(60_000)
+        yield context
+
+
+@contextmanager
+def serving(release, port=0, **places):
+    with open_server(Site(release, **places), port) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server.port
+        finally:
+            server.shutdown()
 
 
 @pytest.fixture
-def open_page(browser):
+def open_page(context):
     """A script error, or a request to anywhere else, fails the test."""
     faults = []
 
-    def run(address):
-        page = stack.enter_context(browser.new_page())
+    def run(port):
+        page, address = stack.enter_context(context.new_page()), f"http://127.0.0.1:{port}/"
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda r: r.url.startswith((address, "blob:", "data:")) or faults.append(r.url))
@@ -54,158 +73,276 @@ def open_page(browser):
 
 @pytest.fixture
 def visit(open_page):
-    """Serves a release from this process and opens its page."""
-
-    def run(release, **places):
-        server = stack.enter_context(open_server(Site(release, **places), 0))
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        stack.callback(server.shutdown)
-        return open_page(f"http://127.0.0.1:{server.port}/")
-
     with ExitStack() as stack:
-        yield run
+        yield lambda release, **places: open_page(stack.enter_context(serving(release, **places)))
+
+
+@pytest.fixture
+def slow_server(monkeypatch):
+    """While this lock is held, the server answers nothing."""
+    lock, refresh = threading.Lock(), Desk.refresh
+
+    def wait_and_refresh(desk):
+        with lock:
+            refresh(desk)
+
+    monkeypatch.setattr(Desk, "refresh", wait_and_refresh)
+    return lock
 
 
 def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+    """Each key when the page has come to rest."""
+    for key in (*keys, None):
+        page.wait_for_selector("body[aria-busy=false]")
+        if key:
+            page.keyboard.press(key)
 
 
-def test_decisions_from_the_keyboard_reach_the_next_build(visit, cli, tmp_path):
+def click(page, selector):
+    press(page)
+    page.click(selector)
+    press(page)
+
+
+def verdicts(release):
+    return {row: decision.verdict for row, decision in read_review(review_folder_of(release)).rows.items()}
+
+
+def test_decisions_from_the_keyboard_reach_the_next_build(visit, build, out, tmp_path):
     add_video(tmp_path / "videos", "a.avi", 30, steady_cues(30), codec="mpeg4", options={"b": "1M"}, sound=True)
-    command = "build", "windows", tmp_path / "videos", "--out", tmp_path / "out", "--workers", 1
-    assert cli(*command).status == 0
-    page = visit(tmp_path / "out")
+    command = "windows", tmp_path / "videos", "--workers", 1
+    build(*command)
+    page = visit(out)
     expect(page.locator("#frames img")).to_have_count(5)
     expect(page.locator("#timeline button")).to_have_count(4)
 
-    expect(page.locator("video")).to_have_js_property("readyState", 4)
-    page.locator("#position").fill("13800")
-    press(page, " ")
-    expect(page.locator("#clock")).to_have_text("0:15")  # it has played over the join of two parts, at 14.4 s
-    expect(page.locator("video")).to_have_js_property("paused", True)
-    assert page.evaluate("document.querySelector('video').webkitAudioDecodedByteCount") > 0
-
     press(page, "r", "2", "2", "e")
     page.locator("#draft").fill(MARKUP)
-    press(page, "Enter", "3")
+    press(page, "Control+Enter", "3")
     expect(page.locator("#caption")).to_have_text(MARKUP)
     press(page, "a", "r", "z")
     expect(page.locator("#status")).to_contain_text("Not reviewed yet")
     expect(page.locator("#list li").nth(1)).to_contain_text(MARKUP)
 
-    assert cli(*command).status == 0
-    rows = [
-        (row["id"], row["t_start"], row["t_end"]) for row in open_release(tmp_path / "out").rows("windows", "train")
-    ]
-    assert rows == [
-        ("a:window:5000-20000", 6, 19.5),
-        ("a:window:10000-25000", 10, 25),
-        ("a:window:15000-30000", 15, 30),
-    ]
+    build(*command)
+    spans = [(row["t_start"], row["t_end"]) for row in rows_of(out, "windows").values()]
+    assert spans == [(6, 19.5), (10, 25), (15, 30)]
     page.reload()
-    press(page)
     press(page, "ArrowUp")
     expect(page.locator("#caption")).to_have_text(MARKUP)
     expect(page.locator("#original")).to_contain_text(STEPS[1])
-    page.locator("#timeline button.rejected").click()
+    click(page, "#timeline button.rejected")
     page.get_by_role("button", name="Restore").click()
     expect(page.locator("#tally")).to_contain_text("4 of 4 clips")
 
 
-def test_search_and_a_sample_without_the_videos(visit, beta_release):
-    page = visit(beta_release)
-    expect(page.locator(".track > span")).to_have_text(["Phase", "Step", "Task", ""])
-    expect(page.get_by_role("link", name="Watch on YouTube")).to_be_visible()
-    press(page, "/")
-    page.keyboard.type("organ 3,")  # its r and a are not decisions
-    expect(page.locator("#list li")).to_have_count(1)
-    page.click("#clear-filters")
-    page.select_option("[name=reason]", "not_surgical")
-    expect(page.locator("#status")).to_contain_text("the picture is not surgical")
-    assert not review_folder_of(beta_release).exists()
+def test_the_preview_sounds_when_the_video_does_and_plays_on_through_a_nudge(visit, build, out, tmp_path):
+    (videos := tmp_path / "videos").mkdir()
+    seconds = np.arange(16 * 16000) / 16000
+    write_with_sound(videos / "a.mp4", 0.5 * np.sin(2 * np.pi * 1000 * seconds) * ((seconds >= 9) & (seconds < 10.5)))
+    (videos / "a.srt").write_text(srt(steady_cues(15)))
+    build("windows", videos, "--workers", 1)
+    page = visit(out)
+    expect(page.locator("video")).to_have_js_property("readyState", 4)
+    page.locator("#position").fill("9000")
+    press(page, "3", "3", "4", "2")
+    assert page.evaluate("document.querySelector('video').currentTime") == 9
 
-    page.click("#tab-sample")
-    page.fill("#sample-size", "4")
-    page.click("#draw")
-    press(page)
-    expect(page.locator("#list li")).to_have_count(4)
-    press(page, "a", "r", "a", "a")
-    expect(page.locator("#sample-result")).to_contain_text(
-        "75.0% accepted without an edit (95% interval 30.1% to 95.4%)"
-    )
-    page.fill("#start", "soon")
-    press(page, "Enter")
+    # All that the element puts out is recorded, so a slow machine misses none of it.
+    page.evaluate("""async () => {
+        const audio = new AudioContext(), out = audio.createMediaStreamDestination();
+        audio.createMediaElementSource(document.querySelector("video")).connect(out);
+        await audio.resume();
+        (window.recorder = new MediaRecorder(out.stream)).start();
+    }""")
+    press(page, " ")
+    page.wait_for_function("() => document.querySelector('video').currentTime > 10.6")  # over a join of parts, at 9.6 s
+    heard = page.evaluate("""async () => {
+        const { data } = await new Promise((done) => ((recorder.ondataavailable = done), recorder.stop()));
+        const sound = await new OfflineAudioContext(1, 1, 8000).decodeAudioData(await data.arrayBuffer());
+        return [...sound.getChannelData(0)];
+    }""")
+    spectrum = abs(np.fft.rfft(heard))
+    assert np.argmax(spectrum) * 8000 / len(heard) == pytest.approx(1000, abs=20)
+    assert max(heard) == pytest.approx(0.5, abs=0.2)
+    assert page.evaluate("document.querySelector('video').muted") is False
+
+
+def test_letters_that_were_meant_as_text_answer_nothing(visit, windows_release, clinic_source):
+    page = visit(windows_release, videos=clinic_source)
+    press(page, "e")
+    for place in ("#end-later", "#frames-title", "#title"):
+        click(page, place)
+        page.keyboard.type(" rare")
+    expect(page.locator("#draft")).to_have_value(" ".join(STEPS[:3]) + " rare" * 3)
+    press(page, "Escape")
+    for ending in ("Escape", "Enter"):
+        page.fill("#end", "0:12" if ending == "Escape" else "0.12")
+        press(page, ending)
+        expect(page.locator("#end")).to_have_value("0:15.5")
     expect(page.get_by_role("alert")).to_contain_text("Write a time")
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    page.fill("#end", "0:29")
+    press(page, "Enter")
+    assert "29 seconds long" in questions[0]
+    page.evaluate("""() => [..."tear"].forEach((key) =>
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))""")
+    expect(page.locator("#saved")).to_contain_text("looks like typing")
+    press(page)
+    review = read_review(review_folder_of(windows_release))
+    assert [(decision.verdict, decision.span) for decision in review.rows.values()] == [(None, Span(0, 15500))]
+    assert not review.corrections
 
 
-def test_a_filter_that_is_set_while_the_page_is_busy_is_kept(visit, beta_release, monkeypatch):
-    page, answering, refresh = visit(beta_release), threading.Lock(), Desk.refresh
+def test_a_double_click_answers_once(visit, windows_release):
+    save_flags(review_folder_of(windows_release), [TITLE, TITLE.model_copy(update={"id": "other"}), OVERLAY])
+    page = visit(windows_release)
 
-    def wait_and_refresh(desk):
-        with answering:
-            refresh(desk)
+    def double_click(selector):
+        """So slowly that the second half falls on what the first has brought up."""
+        press(page)
+        page.locator(selector).first.hover()
+        for count in (1, 2):
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            press(page)
 
-    monkeypatch.setattr(Desk, "refresh", wait_and_refresh)
-    with answering:
-        page.reload()
-        page.fill("[name=words]", "organ 3,")
-    expect(page.locator("#list li")).to_have_count(1)
-
-    with answering:
-        page.click("#list li")
-        page.click("#clear-filters")
-        page.select_option("[name=reason]", "not_surgical")
-    expect(page.locator("#status")).to_contain_text("the picture is not surgical")
-    expect(page.locator("[name=words]")).to_have_value("")
+    double_click("#row-flags button")
+    double_click("#reject")
+    click(page, "#tab-flags")
+    double_click("#clear")
+    click(page, "#tab-sample")
+    page.fill("#sample-size", "2")
+    double_click("#draw")
+    review = read_review(review_folder_of(windows_release))
+    assert (verdicts(windows_release), len(review.sample.rows)) == ({FIRST: "rejected"}, 2)
+    assert [flag["state"] for flag in Reviewer(windows_release).get("flags")] == ["confirmed", "cleared", "open"]
 
 
-def test_keys_that_wait_behind_a_failed_save_are_dropped(visit, beta_release, monkeypatch):
-    page, keys_pressed, decide = visit(beta_release), threading.Event(), Desk.decide
+def test_a_key_answers_only_the_clip_that_was_on_screen(visit, beta_release, slow_server, monkeypatch):
+    page = visit(beta_release)
+    with slow_server:
+        for key in "ara":
+            page.keyboard.press(key)
+    press(page, "/")
+    assert list(verdicts(beta_release).values()) == ["accepted"]
 
-    # The server holds the save, since `page.route` can return before it is in force and let a request through.
-    def fail_once(desk, change):
-        monkeypatch.setattr(Desk, "decide", decide)
-        keys_pressed.wait()
+    with slow_server:
+        page.keyboard.type("organ 3,")  # its r and a are not decisions
+        page.keyboard.press("Enter")
+        page.keyboard.press("r")
+    expect(page.locator("#saved")).to_contain_text("Too soon")
+    expect(page.locator("#caption mark")).to_have_text(["organ", "3,"])
+    assert list(verdicts(beta_release).values()) == ["accepted"]
+
+    def fail(desk, entries):
         raise OSError(errno.ENOSPC, "No space left on device", "decisions")
 
-    monkeypatch.setattr(Desk, "decide", fail_once)
-    page.keyboard.press("a")
-    page.keyboard.press("r")  # meant for the next clip
-    keys_pressed.set()
+    monkeypatch.setattr(Desk, "save", fail)
+    press(page)
+    with slow_server:
+        page.keyboard.press("r")
+        page.keyboard.press("ArrowDown")  # it would hide the message
     press(page)
     expect(page.get_by_role("alert")).to_contain_text("No space left on device")
-    assert not review_folder_of(beta_release).exists()
 
+
+def test_a_second_window_is_followed_and_never_overruled_unseen(visit, windows_release):
+    save_flags(review_folder_of(windows_release), [TITLE])
+    page, other = visit(windows_release), Reviewer(windows_release)
+    other.decide(FIRST, span={"start": 2000, "end": 15000})
+    press(page, "3")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    expect(page.locator("#start")).to_have_value("0:02.0")
+    press(page, "3")
+    other.decide(SECOND, verdict="rejected")
+    press(page, "z")
+    assert (other.get("row", id=FIRST)["start"], other.get("row", id=FIRST)["end"]) == (2000, 15000)
+    assert verdicts(windows_release)[SECOND] == "rejected"
+
+    click(page, "#tab-flags")
+    other.rule("title", "confirmed")
+    page.evaluate("poll()")
+    expect(page.locator("#flag")).to_contain_text("You confirmed this")
+    expect(page.locator("#flag")).to_contain_text("Jane <i>Doe</i>")
+
+
+def test_the_list_keeps_its_search_and_its_place(visit, beta_release, slow_server):
+    page = visit(beta_release)
+    expect(page.get_by_role("link", name="Watch on YouTube")).to_be_visible()
+    with slow_server:
+        page.reload()
+        page.fill("[name=words]", '"organ 3"')
+    expect(page.locator("#list li")).to_have_count(1)
+    expect(page.locator("#parents button")).to_have_text(["Step 0:02–0:16", "Phase 0:02–0:29"])
+    click(page, "#parents button >> nth=1")
+    expect(page.locator("#caption")).to_have_text("The surgeon takes the artery.")
+    expect(page.locator("[name=words]")).to_have_value('"organ 3"')
+    page.go_back()
+    expect(page.locator("#caption")).to_contain_text("organ 3")
+
+    click(page, "#clear-filters")
+    page.focus("[name=status]")
+    press(page, "ArrowDown", "a")
+    expect(page.locator("[name=status]")).to_have_value("undecided")
+    assert list(verdicts(beta_release).values()) == ["accepted"]
+
+    page.goto(page.url.partition("#")[0] + "#tab=rows&id=76")
+    page.reload()
+    expect(page.locator("#list [aria-current=true]")).to_contain_text("video_9")
+    expect(page.locator("#earlier")).to_be_attached()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the port is not free again at once")
+def test_the_page_goes_on_when_the_command_is_started_again(open_page, windows_release, clinic_source):
+    with serving(windows_release, videos=clinic_source) as port:
+        page = open_page(port)
     press(page, "a")
-    expect(page.get_by_role("alert")).to_be_hidden()
-    expect(page.locator("#tally")).to_contain_text("1 accepted, 0 rejected")
+    command = f"surglavi-hf review {windows_release} --videos {clinic_source} --port {port}"
+    expect(page.get_by_role("alert")).to_contain_text("That was not saved.")
+    expect(page.get_by_role("alert")).to_contain_text(command)
+    with serving(windows_release, port, videos=clinic_source):
+        page.evaluate("poll()")
+        expect(page.get_by_role("alert")).to_be_hidden()
+        expect(page.locator("video")).to_have_js_property("readyState", 4)
+        expect(page.locator("#frames img")).to_have_count(5)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the command is started with a signal handler")
-def test_the_page_says_when_the_command_has_stopped(open_page, beta_release):
-    with running_review(beta_release) as (_, address):
-        page = open_page(address)
+def test_a_word_is_corrected_once_in_each_of_the_three_ways(visit, windows_release):
+    save_terms(review_folder_of(windows_release), [TermNote("a", Span(500, 4500), "grasper", None, "clamp")])
+    page = visit(windows_release)
+    press(page, "e")
+    page.fill("#draft", " ".join(STEPS[:3]).replace("scissors", "shears"))
+    press(page, "Enter")
+    expect(page.locator("#list li", has_text="Edited")).to_have_count(3)
+
+    click(page, "#tab-corrections")
+    page.fill("[name=find]", "bag")
+    page.fill("[name=put]", "pouch")
+    expect(page.locator("#preview ins")).to_have_text([" pouch"] * 4)
+    click(page, "#replace-all")
+    assert Reviewer(windows_release).ids(words="bag") == []
+    press(page, "z")
+    assert Reviewer(windows_release).ids(words="pouch") == []
+
+    click(page, "#tab-terms")
+    expect(page.locator("#places mark")).to_have_count(7)
     press(page, "a")
-    expect(page.get_by_role("alert")).to_contain_text("That was not saved. The review program has stopped.")
+    expect(page.locator("#places mark")).to_have_text(["clamp"] * 7)
+    expect(page.locator("#open-terms")).to_be_hidden()
 
 
-def test_privacy_flags_are_settled(visit, windows_release, clinic_source):
-    flags = [
-        Flag(id="title", video="a", kind="name", place="details", text="Jane <i>Doe</i>"),
-        Flag(id="text", video="b", kind="overlay", place="picture", spans=[Span(0, 9000)], box=(0, 0, 0.5, 0.2)),
-    ]
-    page = visit(windows_release, videos=clinic_source)
-    expect(page.locator("#open-flags")).to_be_hidden()
-    save_flags(review_folder_of(windows_release), flags)
-    page.evaluate("window.dispatchEvent(new Event('focus'))")  # back from the terminal, after a build
-    expect(page.locator("#status")).to_contain_text("has a privacy flag")
-    expect(page.locator("#row-flags")).to_contain_text("Jane <i>Doe</i>")
-    page.locator("#row-flags").get_by_role("button", name="Confirm").click()
-    expect(page.locator("#open-flags")).to_have_text("1")
-    page.click("#tab-flags")
-    expect(page.locator("#frames .box")).to_have_count(4)
-    press(page, "c")
-    expect(page.locator("#open-flags")).to_be_hidden()
-    assert read_review(review_folder_of(windows_release)).flags == {"title": "confirmed", "text": "cleared"}
+def test_a_named_reviewer_sees_only_their_own_verdicts(visit, beta_release):
+    other = Reviewer(beta_release, "A")
+    for row, verdict in zip(other.draw(3), ("accepted", "rejected", "rejected"), strict=True):
+        other.decide(row, verdict=verdict)
+    page = visit(beta_release)
+    click(page, "#tab-sample")
+    page.fill("#reviewer", "Bé")
+    press(page, "Enter")
+    expect(page.locator("#list .badge")).to_have_count(0)
+    press(page, "a", "r", "a")
+    expect(page.locator("#reviewer-help")).to_contain_text("agree on 2 of 3 clips. Cohen's kappa is 0.40")
+    expect(page.locator("#sample-result")).to_contain_text("33.3% accepted without an edit")
+    expect(page.locator("#original")).to_contain_text("a rejected it, and bé accepted it")

@@ -23,21 +23,33 @@ export function stop() {
   video.load();
 }
 
-export async function playStored(row, span, signal, onTime) {
+export async function playStored(row, span, { signal, onTime }) {
   const response = await send("clip", { row }, { signal });
-  start(await response.blob(), { span, origin: Number(response.headers.get("Clip-Start")), onTime });
+  start(await response.blob(), { span, origin: Number(response.headers.get("Clip-Start")), onTime, reach: Infinity });
 }
 
-export async function playSource(name, span, format, signal, onTime, onError) {
+// Gives the clip other ends while it plays on. False if that needs a part that its source was not made for.
+export function resize(span) {
+  if (!clip?.reach || span.end > clip.reach) return false;
+  clip.span = span;
+  Object.assign($("position"), { min: span.start, max: span.end });
+  if (video.readyState && (now() < span.start || now() > span.end)) seek(now());
+  return true;
+}
+
+export const position = () => (clip && video.readyState ? { time: now(), playing: !video.paused } : null);
+
+// `query` names the video. `resume` is an earlier `position()`.
+export async function playSource(query, span, format, { signal, onTime, onError, resume }) {
   if (!window.MediaSource?.isTypeSupported(format.type)) throw new Error("This browser cannot play H.264 video.");
   const source = new MediaSource();
   const opened = new Promise((resolve) => source.addEventListener("sourceopen", resolve, { once: true }));
-  const own = { span, origin: 0, onTime };
+  const last = Math.floor((span.end - 1) / format.part);
+  const own = { span, origin: 0, onTime, resume, reach: (last + 1) * format.part };
   start(source, own);
   await opened;
   signal.throwIfAborted();
-  const last = Math.floor((span.end - 1) / format.part);
-  source.duration = ((last + 1) * format.part) / 1000;
+  source.duration = own.reach / 1000;
   const buffer = source.addSourceBuffer(format.type);
   const fetching = new Set();
   let appended = Promise.resolve();
@@ -49,7 +61,7 @@ export async function playSource(name, span, format, signal, onTime, onError) {
 
   async function add(part) {
     fetching.add(part);
-    const bytes = await (await send(`part/${part}`, { video: name }, { signal })).arrayBuffer();
+    const bytes = await (await send(`part/${part}`, query, { signal })).arrayBuffer();
     appended = appended.then(() => new Promise((resolve) => {
       signal.throwIfAborted();
       buffer.timestampOffset = (part * format.part) / 1000;
@@ -65,7 +77,7 @@ export async function playSource(name, span, format, signal, onTime, onError) {
   }
 
   own.fetchMore = () => {
-    const first = Math.floor(Math.max(now(), span.start) / format.part);
+    const first = Math.floor(Math.max(now(), own.span.start) / format.part);
     const reach = video.paused || !has(first) ? 0 : AHEAD;
     for (let part = first; part <= Math.min(first + reach, last); part++) {
       if (!fetching.has(part) && !has(part)) add(part).catch(onError);
@@ -107,8 +119,9 @@ function followEachFrame() {
 }
 
 video.addEventListener("loadedmetadata", () => {
-  if (clip) seek(clip.span.start);
-  if (wanted) play();
+  if (!clip) return;
+  seek(clip.resume?.time ?? clip.span.start);
+  if (clip.resume?.playing ?? wanted) play();
 });
 video.addEventListener("play", followEachFrame);
 for (const name of ["timeupdate", "seeking", "pause", "emptied"]) video.addEventListener(name, follow);

@@ -15,3 +15,12 @@ export function fill(id, ...children) {
 export const badge = (tone, text) => make("span", { className: `badge ${tone}` }, text);
 
 export const percent = (share) => `${100 * share}%`;
+
+export const button = (text, onclick, className = "") => make("button", { type: "button", onclick, className }, text);
+
+// The text, with what matches any of the patterns marked.
+export function marked(text, patterns) {
+  if (!text || !patterns.length) return [text];
+  const pieces = text.split(new RegExp(`(${patterns.join("|")})`, "iu"));
+  return pieces.map((piece, index) => (index % 2 ? make("mark", {}, piece) : piece));
+}

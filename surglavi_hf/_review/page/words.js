@@ -20,7 +20,7 @@ export const FLAG_STATES = {
 export const reasonNames = {};
 
 export const spaced = (name) => name?.replaceAll("_", " ");
-export const reasonName = (reason) => reasonNames[reason] ?? spaced(reason);
+export const reasonName = (reason) => (Object.hasOwn(reasonNames, reason) ? reasonNames[reason] : spaced(reason));
 export const flagKind = (kind) => FLAG_KINDS[kind] ?? kind;
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -33,8 +33,11 @@ export function clock(time, tenths = false) {
   return `${time < 0 ? "-" : ""}${whole}${tenths ? `.${all % 10}` : ""}`;
 }
 
+// Without a colon, 1.02 and 102 may both mean 1:02, so it is needed.
 export function parseClock(text) {
-  if (!/^(\d+:){0,2}\d+([.,]\d*)?$/.test(text.trim())) throw new Error("Write a time as minutes and seconds, like 1:05.5.");
+  if (!/^\d+(:[0-5]\d){1,2}([.,]\d*)?$/.test(text.trim())) {
+    throw new Error(`Nothing was saved. Write a time as minutes, a colon and seconds, like 1:02 or 0:05.5, not “${text}”.`);
+  }
   return Math.round(1000 * text.replace(",", ".").split(":").reduce((total, part) => 60 * total + Number(part), 0));
 }
 
@@ -46,4 +49,9 @@ export function tone(row) {
   if (row.verdict === "rejected") return "rejected";
   if (row.reason) return "out";
   return row.verdict === "accepted" && !row.changed ? "accepted" : "kept";
+}
+
+export function termState(term) {
+  if (term.settled !== null) return ["accepted", "Settled"];
+  return term.is_changed ? ["kept", "Changed"] : ["flag", "Suspect"];
 }

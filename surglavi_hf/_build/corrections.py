@@ -1,0 +1,114 @@
+"""The steps that apply what reviewers corrected in the text: edited sentences, replacements and settled terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from surglavi_hf._clock import clock_text
+from surglavi_hf._files import value_digest
+from surglavi_hf._records import Corpus, Reason, Segment, Sentence, Video
+from surglavi_hf._release.review_originals import Originals, SentenceOriginal, VideoOriginals
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences
+from surglavi_hf._stages.privacy.identifiers import redact
+
+
+def correct_narration(corpus: Corpus, corrections: Sequence[Correction], reporter: Reporter) -> Corpus:
+    """The sentences, and the narration of any rows that there already are."""
+    if not corrections:
+        return corpus
+
+    def corrected(video: Video) -> Video:
+        if video.sentences:
+            return _with_corrected_sentences(video, corrections, reporter)
+        return _with_replacements(video, corrections, "narration")
+
+    return corpus.map(corrected)
+
+
+def correct_captions(corpus: Corpus, corrections: Sequence[Correction]) -> Corpus:
+    """Replacements in the captions that are not narration. It also marks the rows that hold a corrected sentence."""
+    if not corrections:
+        return corpus
+    return corpus.map(lambda video: _with_marked_rows(_with_replacements(video, corrections, "caption")))
+
+
+def originals_of(corpus: Corpus) -> Originals:
+    return Originals(videos={footage_of(video): video.originals for video in corpus.videos if video.originals})
+
+
+def footage_of(video: Video) -> str:
+    return video.digest or video.youtube_id or video.id
+
+
+def _with_corrected_sentences(video: Video, corrections: Sequence[Correction], reporter: Reporter) -> Video:
+    texts, unplaced = correct_sentences([(s.span, s.text) for s in video.sentences], footage_of(video), corrections)
+    if unplaced:
+        times = ", ".join(clock_text(edit.span.start) for edit in unplaced[:5])
+        reporter.warn(
+            f"{video.path.name} has other words now where a reviewer edited it, at {times}. "
+            "Those edits stay saved, but do not apply. Look at these sentences in `surglavi-hf review`."
+        )
+    sentences, originals = [], []
+    for old, new in zip(video.sentences, texts, strict=True):
+        # Whatever a reviewer types, an identifier that is replaced stays replaced.
+        text = old.text if new.text == old.text else redact(new.text, video.edits.replacements)
+        sentences.append(replace(old, text=text, reviewer_edit="corrected" if new.by_reviewer else None))
+        if text != old.text:
+            originals.append(SentenceOriginal(span=old.span, before=old.text, after=text))
+    if not originals:
+        return video
+    real = [sentence for sentence in sentences if not sentence.reason]
+    return replace(
+        video,
+        sentences=tuple(sentence for sentence in sentences if sentence.text),
+        segments=tuple(_reworded(clip, real) for clip in video.segments),
+        text_key=(video.text_key, value_digest([sentence.text for sentence in sentences])),
+        originals=VideoOriginals(sentences=originals),
+    )
+
+
+def _reworded(clip: Segment, sentences: list[Sentence]) -> Segment:
+    if not clip.sentence_numbers:
+        return clip
+    own = [sentences[number].text for number in clip.sentence_numbers if sentences[number].text]
+    first = sum(bool(sentence.text) for sentence in sentences[: clip.sentence_numbers.start])
+    narration = " ".join(own)
+    caption = narration if clip.caption == clip.narration else clip.caption
+    clip = replace(clip, narration=narration, caption=caption, sentence_numbers=range(first, first + len(own)))
+    return clip if clip.text else clip.marked(Reason.NO_NARRATION)
+
+
+def _with_replacements(video: Video, corrections: Sequence[Correction], column: str) -> Video:
+    footage, originals = footage_of(video), video.originals or VideoOriginals()
+    captions = dict(originals.captions)
+
+    def replaced(row: Segment) -> Segment:
+        old, is_narration = getattr(row, column), row.caption == row.narration
+        if not old or (column == "caption" and is_narration):
+            return row
+        new = correct_caption(old, footage, corrections)
+        if new.text == old:
+            return row
+        text = redact(new.text, video.edits.replacements)
+        captions[row.id] = captions.get(row.id, {}) | {text: old}
+        row = replace(
+            row,
+            narration=text if column == "narration" else row.narration,
+            caption=text if column == "caption" or is_narration else row.caption,
+            reviewer_edit="corrected" if new.by_reviewer else row.reviewer_edit,
+        )
+        return row if row.text else row.marked(Reason.NO_NARRATION)
+
+    video = video.map(replaced)
+    return replace(video, originals=originals.model_copy(update={"captions": captions})) if captions else video
+
+
+def _with_marked_rows(video: Video) -> Video:
+    corrected = [(sentence.span, sentence.text) for sentence in video.sentences if sentence.reviewer_edit]
+    corrected += [(old.span, "") for old in (video.originals.sentences if video.originals else []) if not old.after]
+
+    def marked(row: Segment) -> Segment:
+        holds_one = any(span.overlaps(row.span) and text in (row.narration or "") for span, text in corrected)
+        return replace(row, reviewer_edit="corrected") if holds_one else row
+
+    return video.map(marked) if corrected else video

@@ -1,0 +1,106 @@
+"""The words that a build suspects or has changed, and settling each for the whole release and for later videos."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import value_digest
+from surglavi_hf._release.review_folder import Entry
+from surglavi_hf._review.answers import Answer
+from surglavi_hf._review.desk import Desk
+from surglavi_hf._review.outlook import Outlook
+from surglavi_hf._review.replacing import Phrase, Place, places_of, replacement_entries
+from surglavi_hf._stages.corrections.apply import Correction, Replacement, SentenceEdit
+from surglavi_hf._stages.corrections.phrases import holds_words, phrase_pattern, replace_words
+from surglavi_hf._stages.terms.notes import TermNote
+
+
+@dataclass(frozen=True)
+class Term:
+    heard: str
+    """In lower case."""
+    notes: list[TermNote]
+    settled: str | None
+    number: int | None
+    """Of the correction that settles it."""
+
+    @property
+    def is_changed(self) -> bool:
+        return any(note.written for note in self.notes)
+
+    @property
+    def suggestion(self) -> str | None:
+        """The commonest. A capital that only comes from the start of a sentence is not part of it."""
+        notes = [note for note in self.notes if note.heard[:1].islower()] or self.notes
+        offered = Counter(filter(None, (note.written or note.suggestion for note in notes)))
+        return offered.most_common(1)[0][0] if offered else None
+
+    @property
+    def seen(self) -> str:
+        return value_digest(self.settled, self.suggestion)[:12]
+
+
+class Settle(Answer):
+    heard: str
+    written: Phrase | None
+    """The word itself if it is right as heard, and null to forget the answer."""
+
+    def entries(self, outlook: Outlook) -> list[Entry]:
+        desk = outlook.desk
+        term = term_of(desk, self.heard)
+        self.check_seen(term.seen, "this word")
+        if self.written == "":
+            raise SurgLaViError("Write the word as it should be.")
+        if self.written == term.settled:
+            return []
+        entries = [Entry(number=term.number)] if term.number else []
+        if self.written is None:
+            return entries
+        agreed = all((note.written or "").casefold() == self.written.casefold() for note in term.notes)
+        rule = Replacement(term.heard, self.written, agreed=agreed and bool(term.notes))
+        return entries + replacement_entries(desk, Correction(_changes_overruled(desk, term, self.written), rule))
+
+
+def terms_of(desk: Desk) -> dict[str, Term]:
+    """Commonest first. Those that were settled before the last build, which no longer notes them, come last."""
+    notes: dict[str, list[TermNote]] = defaultdict(list)
+    for note in desk.term_notes:
+        notes[" ".join(note.heard.lower().split())].append(note)
+    settled = {c.term.find: (c.term.put, number) for number, c in sorted(desk.review.corrections.items()) if c.term}
+    order = [*sorted(notes, key=lambda heard: (-len(notes[heard]), heard)), *settled]
+    return {heard: Term(heard, notes[heard], *settled.get(heard, (None, None))) for heard in order}
+
+
+def term_of(desk: Desk, heard: str) -> Term:
+    if (term := terms_of(desk).get(heard)) is None:
+        raise SurgLaViError(f"The list of terms has no {heard!r}. If the release was built again, reload the page.")
+    return term
+
+
+def places_heard(desk: Desk, term: Term) -> list[Place]:
+    """All that settling the word changes or has changed, also where the build did not note it."""
+    changed = {(note.video, note.span) for note in term.notes if note.written}
+    videos = {note.video for note in term.notes} | desk.catalogue.videos_saying(phrase_pattern(term.heard))
+    lines = [
+        Place(video, line.span, line.text)
+        for video in desk.catalogue.entries
+        if video in videos or video in desk.corrected_videos
+        for line in desk.wording.lines(video)
+        if line.text and ((video, line.span) in changed or holds_words(line.uncorrected, term.heard))
+    ]
+    return list(dict.fromkeys([*lines, *places_of(desk, term.heard)]))
+
+
+def _changes_overruled(desk: Desk, term: Term, written: str) -> tuple[SentenceEdit, ...]:
+    """Where the build has put another word, that word is replaced, but only in those sentences."""
+    others = [c for number, c in sorted(desk.review.corrections.items()) if number != term.number]
+    wording, edits = desk.wording_with(others), {}
+    for note in term.notes:
+        if not note.written or note.written.casefold() == written.casefold():
+            continue
+        for line in (line for line in wording.lines(note.video) if line.span == note.span):
+            put = note.heard if written == term.heard else written
+            if (text := replace_words(line.text, note.written.lower(), put)) != line.text:
+                edit = SentenceEdit(desk.catalogue.footage_of(note.video), line.span, line.text, text)
+                edits[note.video, line.span] = edit
+    return tuple(edits.values())

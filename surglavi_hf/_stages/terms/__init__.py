@@ -1,0 +1,1 @@
+"""Correcting the surgical terms that a recogniser misheard."""

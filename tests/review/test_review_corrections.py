@@ -1,0 +1,162 @@
+"""Correcting once: edits of the narration, find and replace, and terms, from the page through to the release."""
+
+import pytest
+
+from surglavi_hf._build.corrections import correct_narration
+from surglavi_hf._records import Corpus, Edits, Span, Video
+from surglavi_hf._release.manifest import read_manifest
+from surglavi_hf._release.review_folder import read_review, review_folder_of
+from surglavi_hf._release.terms_record import save_terms
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._stages.corrections.apply import Correction, Replacement, SentenceEdit
+from surglavi_hf._stages.terms.notes import TermNote
+from tests.review.reviewer import FIRST, SECOND, THIRD, Reviewer, all_rows, rows_of
+from tests.support.beta import small_database
+from tests.support.inputs import STEPS, add_video, said, srt, steady_cues
+
+
+def texts_of(release):
+    return {row["id"]: row["caption"] or row["narration"] or "" for row in all_rows(release, "unfiltered")}
+
+
+def shown_by(reviewer):
+    return {row: reviewer.text(row) for row in reviewer.ids()}
+
+
+def test_one_edit_reaches_every_row_and_the_sentences_and_can_be_undone_after_the_build(windows, out):
+    before, reviewer = read_manifest(out), Reviewer(out)
+    reviewer.decide(THIRD, verdict="accepted")
+    reviewer.edit(FIRST, "with scissors", "with shears")
+    reviewer.edit(FIRST, STEPS[1], "")
+    assert reviewer.ids(words="shears") == reviewer.ids(status="edited") == [FIRST, SECOND, THIRD]
+    assert reviewer.ids(words="scissors") == reviewer.ids(words="specimen") == reviewer.ids(status="changed") == []
+    promised = shown_by(reviewer)
+    assert "has changed" not in windows()
+
+    assert texts_of(out) == promised == shown_by(reviewer)
+    assert [row for row, cells in rows_of(out, "windows").items() if cells["reviewer_edit"]] == [FIRST, SECOND, THIRD]
+    assert "shears" in rows_of(out, "windows")[THIRD]["completion"][0]["content"][0]["text"]
+    sentences = [(row["narration"], row["reviewer_edit"]) for row in all_rows(out, "sentences")]
+    assert sentences[:2] == [(STEPS[0], None), (STEPS[2].replace("scissors", "shears"), "corrected")]
+    assert "corrected words: 3" in (out / "README.md").read_text()
+
+    for _ in range(3):
+        reviewer.undo()
+    assert reviewer.text(FIRST) == " ".join(STEPS[:3])
+    windows()
+    assert read_manifest(out) == before
+
+
+def test_an_edit_follows_the_footage_through_a_rename_other_settings_and_another_transcript(windows, out, tmp_path):
+    videos = tmp_path / "videos"
+    Reviewer(out).edit(FIRST, "scissors", "shears")
+    (videos / "a.mp4").rename(videos / "b.mp4")
+    (videos / "a.srt").unlink()
+    (videos / "b.srt").write_text(
+        srt([(10.2, 14.8, "Now the artery is divided with sizzers, away from the common bile duct.")])
+    )
+    add_video(videos, "a.mp4", 20)
+    windows("--stride", 15)
+    divided = {row["video"]: row["narration"] for row in all_rows(out, "sentences") if "divided" in row["narration"]}
+    assert divided == {"a": STEPS[2], "b": "Now the artery is divided with shears, away from the common bile duct."}
+
+    (videos / "b.srt").write_text(srt(steady_cues(30, STEPS[3:])))
+    assert "b.mp4 has other words now where a reviewer edited it, at 0:10" in windows("--stride", 15)
+
+
+def test_a_rewritten_row_keeps_its_caption_to_itself_and_says_so(windows, out):
+    reviewer = Reviewer(out)
+    assert not reviewer.edit(FIRST, reviewer.text(FIRST), "Two clips go on, then scissors cut between them.")[
+        "corrected"
+    ]
+    assert reviewer.ids(status="edited") == [FIRST]
+    reviewer.replace(find="scissors", put="shears")
+    windows()
+    row = rows_of(out, "windows")[FIRST]
+    assert (row["caption"], row["reviewer_edit"]) == ("Two clips go on, then shears cut between them.", "written")
+    assert len(all_rows(out, "sentences")) == 6
+
+
+@pytest.mark.slow
+def test_a_correction_moves_no_cut_of_a_hierarchy(build, out, tmp_path):
+    add_video(tmp_path / "videos", "a.mp4", 45)
+    command = "hierarchy", tmp_path / "videos", "--no-visual-filter", "--workers", 1
+    build(*command)
+    reviewer, before = Reviewer(out), texts_of(out)
+    second, third = reviewer.get("video", id="a")["sentences"][1:3]
+    for sentence, text in ((second, ""), (third, "Next, we turn to something quite different: the appendix.")):
+        span = {"start": sentence["start"], "end": sentence["end"]}
+        reviewer.post("edit-sentence", video="a", span=span, seen=sentence["text"], text=text)
+    promised, kept = shown_by(reviewer), reviewer.ids(status="kept")
+    build(*command)
+    assert texts_of(out) == promised == shown_by(reviewer) != before
+    assert promised.keys() == before.keys()
+    assert sorted(rows_of(out, "mixed")) == sorted(kept)
+
+
+def test_a_replacement_is_previewed_kept_to_its_videos_and_undone_at_once(build, out, tmp_path):
+    database = small_database(tmp_path / "beta.db")
+    build("beta", database)
+    reviewer, before = Reviewer(out), read_manifest(out)
+    assert reviewer.get("preview", find="art", put="x")["total"] == 0
+    preview = reviewer.get("preview", find="artery", put="cystic artery", video="video_0")
+    assert [place["pieces"] for place in preview["places"] if place["start"] == 20000] == [
+        [["same", " The surgeon cuts the"], ["added", " cystic"], ["same", " artery."]]
+    ]
+    reviewer.replace(find="artery", put="cystic artery", video="video_0")
+    reviewer.replace(find="clip", put="staple")
+    assert len(reviewer.ids(words="cystic")) == preview["total"] == 3
+    build("beta", database)
+
+    row = rows_of(out, "fine")["4"]
+    assert (row["caption"], row["narration"]) == ("The surgeon clips the cystic artery.", "and staple")
+    assert rows_of(out, "fine")["12"]["caption"] == "The surgeon clips the artery."
+    assert reviewer.text("4") == row["caption"]
+    reviewer.undo()
+    restarted = Reviewer(out)
+    restarted.post("forget", number=restarted.get("corrections")[0]["number"])
+    assert restarted.ids(words="cystic") == restarted.ids(words="staple") == restarted.ids(status="edited") == []
+    build("beta", database)
+    assert read_manifest(out) == before
+
+
+def test_a_settled_term_holds_for_the_release_and_for_later_videos(windows, out, tmp_path):
+    first, again, hook = Span(500, 4500), Span(25500, 29500), Span(15500, 19500)
+    notes = [
+        TermNote("a", hook, "hawk", "hook", None),
+        *(TermNote("a", s, "grasper", None, "forceps") for s in (first, again)),
+    ]
+    save_terms(review_folder_of(out), notes)
+    reviewer = Reviewer(out)
+    assert [(term["id"], term["count"], term["suggestion"]) for term in reviewer.get("terms")] == [
+        ("grasper", 2, "forceps"),
+        ("hawk", 1, "hook"),
+    ]
+    assert [place["start"] for place in reviewer.get("term", id="grasper")["places"]] == [500, 25500]
+    reviewer.settle("grasper", "tweezers")
+    reviewer.settle("grasper", "forceps")
+    assert reviewer.settle("hawk", "hawk")["progress"]["open_terms"] == 0
+    assert "A hawk peels" in reviewer.text(SECOND)
+    assert read_review(review_folder_of(out)).settled_terms == {"grasper": "forceps", "hawk": "hawk"}
+    add_video(tmp_path / "videos", "later.mp4", 20)
+    windows()
+
+    sentences = [(row["video"], row["narration"]) for row in all_rows(out, "sentences")]
+    assert [video for video, text in sorted(sentences) if "with a forceps" in text] == ["a", "a", "later"]
+    assert [video for video, text in sentences if "hawk" in text] == ["a"]
+    assert reviewer.get("term", id="grasper")["total"] == 3
+    reviewer.settle("grasper", None)
+    assert reviewer.ids(words="forceps") == []
+
+
+def test_no_correction_brings_a_replaced_name_back(tmp_path):
+    sentence = said(0, 4, "Here [NAME] has a wide duck.")
+    video = Video("a", tmp_path, digest="d", sentences=(sentence,), edits=Edits(replacements={"Smith": "[NAME]"}))
+    for correction in [
+        Correction((SentenceEdit("d", sentence.span, sentence.text, "Here Smith has a wide duct."),)),
+        Correction((SentenceEdit("d", sentence.span, "Here Smith has a wide duck.", "Here Smyth has a wide duct."),)),
+        Correction(replacement=Replacement("duck", "duct of Smith")),
+    ]:
+        text = correct_narration(Corpus((video,)), [correction], Reporter()).videos[0].sentences[0].text
+        assert text.startswith("Here [NAME] has a wide duct")
+        assert "Sm" not in text

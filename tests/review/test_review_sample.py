@@ -1,0 +1,99 @@
+"""The random sample: which rows it counts, and two reviewers who judge it apart."""
+
+import pytest
+
+from surglavi_hf._records import Span
+from surglavi_hf._release.manifest import read_manifest
+from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
+from surglavi_hf._release.review_sample import cohens_kappa
+from tests.review.reviewer import FIRST, SECOND, THIRD, Reviewer, rows_of
+from tests.support.beta import small_database
+
+
+def test_only_rows_that_will_be_released_are_counted_and_drawn(windows_release):
+    face = Flag(id="f", video="a", kind="face", place="picture", spans=[Span(0, 6000)])
+    save_flags(review_folder_of(windows_release), [face])
+    reviewer = Reviewer(windows_release)
+    built = reviewer.progress["kept"]
+    reviewer.decide(FIRST, verdict="accepted")
+    reviewer.rule("f", "confirmed")
+    assert (reviewer.progress["kept"], reviewer.progress["accepted"]) == (built - 2, 0)
+    assert reviewer.ids(reason="privacy") == [FIRST, SECOND]
+    assert sorted(reviewer.draw(100)) == sorted(reviewer.ids(status="kept"))
+
+    reviewer.rule("f", "cleared")
+    assert len(reviewer.draw(100)) == built
+    reviewer.rule("f", "confirmed")
+    assert reviewer.progress["sample"]["size"] == built - 2
+    assert THIRD in reviewer.ids(sample=True)
+
+
+def test_a_row_whose_narration_was_corrected_was_not_accepted_as_built(windows, out):
+    reviewer = Reviewer(out)
+    for row in reviewer.draw(100):
+        reviewer.decide(row, verdict="accepted")
+    reviewer.edit(FIRST, "scissors", "shears")
+    shown = reviewer.progress["sample"]
+    windows()
+    review = read_manifest(out).review
+    assert (review.sample_size, review.sample_accepted) == (shown["judged"], shown["accepted"]) == (6, 3)
+
+
+def test_two_reviewers_judge_unseen_by_each_other_and_the_card_names_neither(build, out, tmp_path):
+    database = small_database(tmp_path / "beta.db")
+    build("beta", database)
+    first, second, onlooker = Reviewer(out, "Quill"), Reviewer(out, "Zephyr"), Reviewer(out)
+    sample = first.draw(10)
+    untouched = [second.get("row", id=row) for row in sample], second.ids(status="kept"), second.progress["kept"]
+    for place, row in enumerate(sample):
+        first.decide(row, verdict="rejected" if place < 3 else "accepted")
+    build("beta", database)
+    for other in (second, onlooker):
+        assert (
+            other.ids(status="rejected") == other.ids(status="accepted") == other.ids(reason="rejected_in_review") == []
+        )
+        assert (other.ids(status="kept"), other.progress["kept"], other.progress["sample"]["judged"]) == (
+            *untouched[1:],
+            0,
+        )
+    assert [second.get("row", id=row)["seen"] for row in sample] == [row["seen"] for row in untouched[0]]
+
+    for place, row in enumerate(sample):
+        assert second.progress["sample"]["agreement"] is None
+        second.decide(row, verdict="rejected" if place in (1, 2, 3) else "accepted")
+    assert first.progress["sample"]["agreement"] == {"rows": 10, "agreed": 8, "kappa": 0.5238}
+    assert onlooker.get("row", id=sample[0])["votes"] == {"quill": "rejected", "zephyr": "accepted"}
+    first.decide(sample[0], verdict="accepted")  # now in sight of the other's, so it leaves the agreement as it is
+    build("beta", database)
+
+    assert [row for row in sample if row not in rows_of(out, "mixed")] == sample[1:4]
+    assert "same verdict on 8. Cohen's kappa is 0.52." in (out / "README.md").read_text()
+    published = b"".join(path.read_bytes().lower() for path in out.rglob("*") if path.is_file())
+    assert b"quill" not in published
+    assert b"zephyr" not in published
+
+
+def test_no_unseen_rejection_is_undone(beta_release):
+    nameless, first, second = (Reviewer(beta_release, name) for name in ("", "A", "B"))
+    one, two = nameless.draw(3)[:2]
+    nameless.decide(one, verdict="rejected")
+    first.decide(one, verdict="accepted")
+    first.decide(two, verdict="rejected")
+    second.decide(two, verdict="rejected")
+    first.undo(409)
+    first.decide(two, verdict=None, caption=None, span=None)
+    assert sorted(read_rejected(beta_release)) == sorted([one, two])
+
+
+def read_rejected(release):
+    return [
+        row for row, decision in read_review(review_folder_of(release)).rows.items() if decision.verdict == "rejected"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("counts", "kappa"), [((20, 5, 10, 15), 0.4), ((0, 5, 5, 0), -1), ((9, 1, 0, 0), 0), ((7, 0, 0, 0), None)]
+)
+def test_kappa(counts, kappa):
+    cells = [(True, True), (True, False), (False, True), (False, False)]
+    assert cohens_kappa([cell for cell, count in zip(cells, counts, strict=True) for _ in range(count)]) == kappa
