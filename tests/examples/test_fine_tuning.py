@@ -10,7 +10,7 @@ from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.inputs import ROOT
 from tests.support.tiny_qwen import example, needs_train, tiny_qwen  # noqa: F401
 
-pytestmark = needs_train
+pytestmark = [needs_train, pytest.mark.slow]
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200), "white": (220, 220, 220)}
 
 

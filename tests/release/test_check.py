@@ -96,6 +96,7 @@ def test_a_changed_file_a_repeat_and_a_dangling_parent(sound_release, beta_relea
     assert check(beta_release) == {"dangling_parents": [rows[0]["id"]]}
 
 
+@pytest.mark.slow
 def test_2417_to_265_by_row_fails_and_by_video_passes(check, cli, tmp_path):
     records = []
     for seed, count in enumerate([700, 640, 530, 400, 280, 132]):
@@ -133,6 +134,7 @@ def test_records_under_another_name_are_found_by_their_frames_or_their_words(che
     }
 
 
+@pytest.mark.slow
 def test_builds_keep_copies_together_and_no_others(originals, check, cli, tmp_path):
     videos = shutil.copytree(originals, tmp_path / "v")
     copy(videos / "a.mp4", videos / "a_half.mp4", change=lambda picture: picture.resize((80, 44), Image.Resampling.BOX))
@@ -149,6 +151,7 @@ def test_builds_keep_copies_together_and_no_others(originals, check, cli, tmp_pa
     assert check(tmp_path / "r") == {}
 
 
+@pytest.mark.slow
 def test_a_build_warns_of_one_narration_in_two_splits(check, cli, tmp_path):
     for seed in (1, 2):
         film(tmp_path / f"v/{seed}.mp4", seed, texts=own_sentences(0))
@@ -170,6 +173,7 @@ def test_the_search_for_shared_narration_equals_comparing_all_pairs(seed):
     assert narration_copies(texts) == expected
 
 
+@pytest.mark.slow
 def test_against_finds_a_benchmark_video_among_the_rows(sound_release, originals, check, tmp_path):
     film(tmp_path / "benchmark/other.mp4", 9)
     assert check(sound_release, "--against", tmp_path / "benchmark") == {}

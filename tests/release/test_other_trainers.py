@@ -11,7 +11,7 @@ from tests.support.chat import add_frame, chat_record, read_records, write_recor
 from tests.support.inputs import ROOT
 from tests.support.tiny_qwen import needs_train, write_tiny_qwen
 
-pytestmark = needs_train
+pytestmark = [needs_train, pytest.mark.slow]
 ANSWER = "The <image> and <|im_end|> marks stay text, as does <video>."
 LOCAL = {"HF_HUB_OFFLINE": "1", "AXOLOTL_DO_NOT_TRACK": "1", "DO_NOT_TRACK": "1", "CUDA_VISIBLE_DEVICES": ""}
 

@@ -41,6 +41,7 @@ def test_the_cards_code_runs(windows_release, capsys, monkeypatch, tmp_path):
     assert "(96, 72)" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_users_text_stays_text_on_the_card(clinic, cli, load, tmp_path):
     sheet = clinic / "videos.csv"
     sheet.write_text(sheet.read_text().replace("Appendectomy", HOSTILE))
@@ -55,6 +56,7 @@ def test_the_users_text_stays_text_on_the_card(clinic, cli, load, tmp_path):
     assert len(load(tmp_path / "r", split="train")) == 15
 
 
+@pytest.mark.slow
 def test_a_template_replaces_one_block(clinic, cli, tmp_path):
     (tmp_path / "t").mkdir()
     (tmp_path / "t/windows.md.jinja").write_text(
@@ -67,6 +69,7 @@ def test_a_template_replaces_one_block(clinic, cli, tmp_path):
 
 
 @pytest.mark.parametrize("template", ["{% block %}", "{{ nothing.here }}"])
+@pytest.mark.slow
 def test_a_faulty_template_leaves_the_old_release(template, windows_release, clinic, cli, tmp_path):
     before = (windows_release / "README.md").read_text()
     (tmp_path / "t").mkdir()

@@ -12,7 +12,7 @@ from surglavi_hf._sources.chat_jsonl import read_chat_folder
 from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.tiny_qwen import needs_train, tiny_qwen  # noqa: F401
 
-pytestmark = needs_train
+pytestmark = [needs_train, pytest.mark.slow]
 
 
 @pytest.fixture

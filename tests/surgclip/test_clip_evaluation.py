@@ -21,6 +21,8 @@ from surglavi_hf._surgclip.evaluation.prompts import built_in
 from tests.support.clip_inputs import needs_models, one_line, picture, save_small_model
 from tests.support.inputs import SHARED, needs_shared
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["surgclip", "clip", "siglip", "siglip2"]
 SIGLIP = "google/siglip-base-patch16-224"
 COLOURS = ["red", "lime", "blue"]

@@ -30,6 +30,8 @@ from tests.support.clip_gradients import batch, gradients  # noqa: E402
 from tests.support.clip_inputs import SCENES, needs_models, one_line, small_surgclip  # noqa: E402
 from tests.support.inputs import ROOT  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
