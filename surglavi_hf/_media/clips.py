@@ -60,14 +60,26 @@ class Footage:
 
     def within(self, span: Span) -> Span:
         """The span, less a slight overrun at the end of the video. A longer one is an error."""
-        with self._reading():
-            duration = timeline_of(self.path).info.duration
-        if span.start >= duration or span.end > duration + OVERRUN:
+        if not 0 <= span.start <= span.end:
+            raise UnreadableFootageError(f"A clip of {self.path.name} has missing or impossible times.")
+        if not _fits(span, duration := self._duration()):
             raise UnreadableFootageError(
                 f"{self.path.name} ends at {clock_text(duration)}, but a clip runs to {clock_text(span.end)}. "
                 "Is the file incomplete, or another cut of the video?"
             )
         return Span(span.start, min(span.end, duration))
+
+    def covers(self, spans: Sequence[Span]) -> list[bool]:
+        """Whether the file reaches to the end of each span. One that cannot be opened covers none."""
+        try:
+            duration = self._duration()
+        except UnreadableFootageError:
+            duration = 0
+        return [_fits(span, duration) for span in spans]
+
+    def _duration(self) -> int:
+        with self._reading():
+            return timeline_of(self.path).info.duration
 
     def _hidden(self, image: Image.Image, size: Resize | None) -> Image.Image:
         image = masked(image, self.masks)
@@ -81,6 +93,10 @@ class Footage:
             raise UnreadableFootageError(f"{self.path} cannot be read: {error.strerror or error}.") from error
         except SurgLaViError as error:
             raise UnreadableFootageError(str(error)) from error
+
+
+def _fits(span: Span, duration: int) -> bool:
+    return 0 <= span.start < duration and span.start <= span.end <= duration + OVERRUN
 
 
 def square(side: int) -> Resize:

@@ -1,10 +1,12 @@
 """Giving a dataset's rows their frames."""
 
+import math
 import os
 import random as randomness
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +24,7 @@ from surglavi_hf._sources.locate import VideoFinder
 
 _NEEDED = ("video", "t_start", "t_end")
 _MOST_FRAMES = 4096
+_OPENED_UNSEEN = 10  # videos; opening more gets a progress bar
 
 
 def with_frames(
@@ -48,7 +51,8 @@ def with_frames(
         crop: Cut the square from the middle. By default the whole picture is squeezed into it, as SurgCLIP expects.
         random: Take each frame from anywhere in its bin, for training, and not from the centre.
         seed: Makes the random times a function of the seed and the row. Without it, each reading draws anew.
-        missing: What to do with a row whose video is not in the folder: fail when it is read, or leave it out.
+        missing: What to do with a row whose video is absent, damaged or too short: fail when it is read, or
+            leave it out. Unless the dataset is a stream, either way warns of such rows at once.
         release: The folder or Hub id that the rows are from, whose masks apply too. For rows that have no `masks`.
     """
     if not 1 <= num_frames <= _MOST_FRAMES or (size is not None and size < 2) or missing not in ("error", "skip"):
@@ -74,20 +78,50 @@ def _attach(dataset: Dataset | IterableDataset, decode: "_Decode", skip: bool) -
             "Pass release=, the folder or Hub id that they are from, to apply those of the privacy screen too."
         )
     if isinstance(dataset, IterableDataset):
-        return (dataset.filter(decode.has_video) if skip else dataset).map(decode.row)
-    names = dataset.with_format(None).select_columns([name for name in ("video", "youtube_id") if name in columns])[:]
-    keys = list(zip(names["video"], names.get("youtube_id", names["video"]), strict=True))
-    rows = Counter(keys)
-    found = {key for key in rows if decode.finder.find(*key)}
-    if len(found) < len(rows):
-        Reporter().warn(
-            f"{decode.finder.folder} has {len(found):,} of {len(rows):,} videos, for "
-            f"{sum(rows[key] for key in found):,} of {len(keys):,} rows. "
+        return (dataset.filter(decode.is_at_hand) if skip else dataset).map(decode.row)
+    places = dataset.with_format(None).select_columns([name for name in (*_NEEDED, "youtube_id") if name in columns])
+    usable = _rows_at_hand(places[:], decode.finder, skip)
+    if skip and len(usable) < len(dataset):
+        dataset = dataset.select(usable, keep_in_memory=True)
+    return dataset.with_transform(decode.batch)
+
+
+def _rows_at_hand(columns: Mapping[str, list[Any]], finder: VideoFinder, skip: bool) -> list[int]:
+    """The numbers of the rows that can be decoded. It warns of the others now, and not hours into a run."""
+    by_video = defaultdict(list)
+    for number, key in enumerate(zip(columns["video"], columns.get("youtube_id", columns["video"]), strict=True)):
+        by_video[key].append(number)
+    found = {key: footage for key in by_video if (footage := finder.footage(*key))}
+    reporter, usable, short = Reporter(progress=len(found) > _OPENED_UNSEEN), [], {}
+    with reporter.task("Opening videos", len(found)) as set_done:
+        for done, (key, footage) in enumerate(found.items(), 1):
+            numbers = by_video[key]
+            covered = footage.covers([_span(columns["t_start"][n], columns["t_end"][n]) for n in numbers])
+            usable += compress(numbers, covered)
+            if not all(covered):
+                short[footage.path.name] = covered.count(False)
+            set_done(done)
+    if len(found) < len(by_video):
+        reporter.warn(
+            f"{finder.folder} has {len(found):,} of {len(by_video):,} videos, for "
+            f"{sum(len(by_video[key]) for key in found):,} of {len(columns['video']):,} rows. "
             + ("The other rows are left out." if skip else "Pass missing='skip' to leave the other rows out.")
         )
-        if skip:
-            dataset = dataset.select([index for index, key in enumerate(keys) if key in found], keep_in_memory=True)
-    return dataset.with_transform(decode.batch)
+    if short:
+        more = f" and {len(short) - 5:,} more" if len(short) > 5 else ""
+        reporter.warn(
+            f"Rows that lie outside their video, or in one that cannot be opened: {sum(short.values()):,}, of "
+            f"{', '.join(list(short)[:5])}{more}. If a download was cut short, delete it and fetch it again. "
+            + ("These rows are left out." if skip else "Pass missing='skip' to leave these rows out.")
+        )
+    return sorted(usable)
+
+
+def _span(start: Any, end: Any) -> Span:
+    """A row without times, as `unfiltered` may hold, gets a span that lies in no video."""
+    if start is None or end is None or not math.isfinite(float(start) + float(end)):
+        return Span(-1, -1)
+    return Span.from_seconds(float(start), float(end))
 
 
 def _masks_of(row: Mapping[str, Any]) -> list[Box]:
@@ -108,8 +142,9 @@ class _Decode:
     random: bool
     seed: int | None
 
-    def has_video(self, row: Mapping[str, Any]) -> bool:
-        return self.finder.find(row["video"], row.get("youtube_id")) is not None
+    def is_at_hand(self, row: Mapping[str, Any]) -> bool:
+        footage = self.finder.footage(row["video"], row.get("youtube_id"))
+        return footage is not None and all(footage.covers([_span(row["t_start"], row["t_end"])]))
 
     def row(self, row: Mapping[str, Any]) -> dict[str, Any]:
         masks = [*_masks_of(row), *(self.release_masks or {}).get(row["video"], ())]
@@ -118,7 +153,7 @@ class _Decode:
             raise SurgLaViError(
                 f"The video {row['video']!r} is not in {self.finder.folder}. missing='skip' leaves such rows out."
             )
-        span = footage.within(Span.from_seconds(float(row["t_start"]), float(row["t_end"])))
+        span = footage.within(_span(row["t_start"], row["t_end"]))
         chance = randomness.Random(None if self.seed is None else f"{self.seed}:{row['video']}:{span}")
         times = spread(span, self.num_frames, chance if self.random else None)
         return {"frames": np.stack(self._images(footage, times)), "frame_times": [t / 1000 for t in times]}

@@ -89,6 +89,7 @@ def test_streams_and_dicts_work_alike(beta_release, videos, load):
 @pytest.mark.parametrize(
     "name", ["open_gop.mp4", "vfr.mkv", "edit_list.mp4", "hevc_10bit.mp4", "start_offset.ts", "rotate_90.mp4"]
 )
+@pytest.mark.slow
 def test_seeking_gives_the_frame_that_reading_through_gives(name, tmp_path):
     truth = stamped.write(tmp_path / name, **stamped.CASES[name])
     spans = [(start / 4, start / 4 + 0.3) for start in range(16, 41)]
@@ -98,6 +99,7 @@ def test_seeking_gives_the_frame_that_reading_through_gives(name, tmp_path):
         ]
 
 
+@pytest.mark.slow
 def test_random_frames_stay_in_their_bins_and_differ_between_workers(videos):
     torch = pytest.importorskip("torch")
     rows = with_frames(clips(*[(10, 18)] * 4), videos, 4, 48, random=True)
@@ -117,6 +119,23 @@ def test_a_clip_past_the_end_is_an_error_and_not_a_stale_frame(videos):
         rows[1]
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_rows_that_a_short_or_damaged_download_lacks_are_found_before_training(stream, videos, tmp_path, caplog):
+    content = (videos / f"Some title-{youtube_id(1)}.mkv").read_bytes()
+    (tmp_path / "half.mkv").write_bytes(content[: len(content) // 2])
+    (tmp_path / "torn.mp4").write_bytes(b"no video")
+    untimed = datasets.Dataset.from_dict({"video": ["half"], "t_start": [1.0], "t_end": [float("nan")]})
+    parts = clips((22, 26), (2, 6), (8, 28), video="half"), clips((2, 6), video="torn"), untimed
+    rows = datasets.concatenate_datasets(list(parts))
+
+    (kept,) = with_frames(rows.to_iterable_dataset() if stream else rows, tmp_path, 2, 48, missing="skip")
+    assert kept["frame_times"] == [3, 5]
+    caplog.clear()
+    assert len(with_frames(rows, tmp_path)) == 5
+    assert "cannot be opened: 4, of half.mkv, torn.mp4" in caplog.text
+
+
+@pytest.mark.slow
 def test_videos_are_found_by_their_id_in_the_sheet_also_after_shrinking(clinic, cli, tmp_path):
     truth = stamped.write(clinic / "vfr.avi.mkv", **stamped.CASES["vfr.mkv"])
     (clinic / "broken.mp4").touch()
@@ -132,6 +151,7 @@ def test_videos_are_found_by_their_id_in_the_sheet_also_after_shrinking(clinic, 
     assert max(map(stamped.colour_error, row["frames"])) < 12
 
 
+@pytest.mark.slow
 def test_the_cards_code_and_the_example_run(beta_release, videos, capsys, monkeypatch, tmp_path):
     pytest.importorskip("torch")
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
@@ -146,6 +166,7 @@ def test_the_cards_code_and_the_example_run(beta_release, videos, capsys, monkey
     assert losses[-1] < losses[0]
 
 
+@pytest.mark.slow
 def test_fetch_downloads_what_is_needed_resumes_and_reports_the_rest(beta_release, videos, cli, tmp_path):
     pytest.importorskip("yt_dlp")
     content, requests = (videos / "video_0/video_0.mp4").read_bytes(), []
