@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import file_digest, read_versioned, write_text
 from surglavi_hf._release.export.frames import FRAME_NAME
 from surglavi_hf._release.swap import FolderKind
@@ -27,7 +27,7 @@ def replacing_export(out: Path, about: dict[str, str], reporter: Reporter) -> It
     """Yield an empty folder that takes the place of `out` if the block ends well. `about` goes into its marker."""
     with _EXPORT.replacing(out, reporter) as folder:
         yield folder
-        paths = sorted(path for path in folder.iterdir() if path.is_file())
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
         marker = {"format_version": FORMAT_VERSION, "made_with": f"surglavi-hf {VERSION}", **about, "files": files}
         write_text(folder / MARKER, json.dumps(marker, indent=1) + "\n")
@@ -38,6 +38,8 @@ def _written(folder: Path) -> dict[str, str]:
     remedy = "Without it your files cannot be told from the export's: give --out another folder, or move this one away."
     try:
         files = read_versioned(folder / MARKER, FORMAT_VERSION).get("files")
+    except NewerFormatError:
+        raise
     except SurgLaViError as error:
         raise SurgLaViError(f"{error} {remedy}") from error
     if not isinstance(files, dict):
@@ -47,9 +49,16 @@ def _written(folder: Path) -> dict[str, str]:
 
 def _disposable(folder: Path) -> Iterator[str]:
     written = _written(folder)
-    yield from (name for name in written if (folder / name).is_file() and file_digest(folder / name) == written[name])
-    frames = (path.relative_to(folder).as_posix() for path in folder.glob("frames/*/*.jpg"))
-    yield from filter(FRAME_NAME.fullmatch, frames)
+    for name, digest in written.items():
+        if not (folder / name).is_file() or file_digest(folder / name) == digest:
+            yield name
+    if not any(map(FRAME_NAME.fullmatch, written)):
+        # Exports of version 0.1, and those unpacked from shards, have no digests of their frames.
+        finished = (folder / MARKER).stat().st_mtime_ns
+        for path in folder.glob("frames/*/*.jpg"):
+            name = path.relative_to(folder).as_posix()
+            if FRAME_NAME.fullmatch(name) and path.lstat().st_mtime_ns <= finished:
+                yield name
 
 
 def _keep_as(path: Path, number: int) -> Path:
