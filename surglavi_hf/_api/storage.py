@@ -10,6 +10,7 @@ from pydantic import Field
 from surglavi_hf._api.arguments import StrPath, Workers, as_path, checked
 from surglavi_hf._build.shrink import shrink_all
 from surglavi_hf._engine.upkeep import prunable, usage
+from surglavi_hf._release.derived import record_small_copies
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 
@@ -52,6 +53,8 @@ def shrink(
         progress: Draw progress bars.
     """
     reporter = Reporter(progress=progress)
+    if as_path(videos).is_dir():
+        record_small_copies(as_path(videos), as_path(out), reporter)
     made, failures = shrink_all(as_path(videos), as_path(out), size, RunOptions(workers=workers), reporter)
     return ShrinkResult(as_path(out), made, [failure.message for failure in failures])
 

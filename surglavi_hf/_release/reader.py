@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from huggingface_hub import errors
 from huggingface_hub.utils import httpx
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import file_digest
 from surglavi_hf._release.draft import Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
 
@@ -79,6 +80,23 @@ class Release:
                     self.repo_id, repo_type="dataset", revision=self.commit, allow_patterns=lacking
                 )
 
+    def require_sound(self, configs: Collection[str]) -> None:
+        """Have the files of these configs at hand, and refuse if one is not as it was built."""
+        self.download(names := self.file_names(configs))
+        if damage := next(self.damage(names), None):
+            raise SurgLaViError(f"{self.repo_id or self.path} is damaged: {damage}")
+
+    def damage(self, names: Iterable[str]) -> Iterator[str]:
+        """A message for each of these files that differs from the manifest."""
+        for name in names:
+            path, entry = self.path / name, self.manifest.files.get(name)
+            if entry is None:
+                yield f"{name} has no digest in {MANIFEST}. {self.remedy}"
+            elif not path.is_file():
+                yield f"{name} is missing. {self.remedy}"
+            elif path.stat().st_size != entry.bytes or file_digest(path) != entry.sha256:
+                yield f"{name} has changed since the release was built. {self.remedy}"
+
     @property
     def remedy(self) -> str:
         """What to do about a damaged file."""
@@ -127,7 +145,7 @@ def reading_hub(repo: str) -> Iterator[None]:
         raise SurgLaViError(f"{repo} has no such tag or commit on the Hub.") from error
     except errors.RemoteEntryNotFoundError as error:
         raise SurgLaViError(f"{repo} on the Hub is not a whole release: it lacks {MANIFEST} or its files.") from error
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:
         refused = isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404)
         advice = "For a private one, log in with `hf auth login`." if refused else "Run the same again to go on."
         raise SurgLaViError(

@@ -48,6 +48,7 @@ class ClipSource:
         finder, opened = VideoFinder(videos), open_release(release, configs=configs)
         if opened.manifest.kind != "hierarchy":
             raise SurgLaViError(f"{release} is a windows release. Make one with `build hierarchy` or `build beta`.")
+        opened.require_sound(configs)
         return cls(opened, finder, reporter)
 
     def clips(self, config: str, split: str, levels: Collection[str] = LEVELS, text: str = "caption") -> list[Clip]:

@@ -10,10 +10,11 @@ import pytest
 import yaml
 from PIL import Image
 
+from surglavi_hf._files import file_digest
 from surglavi_hf._release.export.export import write_side_files
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._release.layout import FRAMES
-from surglavi_hf._release.manifest import MANIFEST, ConfigEntry, SplitEntry
+from surglavi_hf._release.manifest import MANIFEST, ConfigEntry, FileEntry, SplitEntry
 from surglavi_hf._release.parquet import write_shards
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._reporter import Reporter
@@ -111,6 +112,7 @@ def test_text_that_looks_like_a_mark_stays_text(export, release_of):
         assert record.answer.replace("\u200b", "") == marks
 
 
+@pytest.mark.slow
 def test_the_length_limit_follows_the_frames_and_the_text(export, release_of):
     def limits(**options):
         release = release_of(**options)
@@ -177,7 +179,7 @@ def test_a_refused_or_failed_export_changes_nothing(export, cli, windows_release
     assert "no levels" in export(windows_release, "trl", "--level", "mid", status=2)
     damaged = shutil.copytree(windows_release, tmp_path / "damaged")
     next(damaged.glob("data/windows/validation-*")).write_bytes(b"cut short")
-    assert "cannot be read" in export(damaged, "axolotl", status=2)
+    assert "is damaged" in export(damaged, "axolotl", status=2)
     assert (contents(tmp_path / "out"), contents(theirs), contents(windows_release)) == before
 
 
@@ -209,6 +211,10 @@ def test_a_hierarchy_with_stored_frames_needs_no_videos(export, hierarchy, tmp_p
             stored[row["id"]] = (row["level"], row["video"], row["caption"], row["t_start"], frame.read_bytes())
         paths, count = write_shards(rows, FRAMES.features, hierarchy / "data" / "frames", split)
         splits[split] = SplitEntry(rows=count, files=[path.relative_to(hierarchy).as_posix() for path in paths])
+        release.manifest.files |= {
+            path.relative_to(hierarchy).as_posix(): FileEntry(sha256=file_digest(path), bytes=path.stat().st_size)
+            for path in paths
+        }
     release.manifest.configs["frames"] = ConfigEntry(digest="", splits=splits)
     (hierarchy / MANIFEST).write_text(release.manifest.to_json())
 

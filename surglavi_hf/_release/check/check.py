@@ -58,9 +58,16 @@ def open_source(source: Path, revision: str | None = None) -> Source:
                     repo, repo_type="dataset", revision=revision, allow_patterns=_CHAT_FILES
                 )
                 return read_chat_folder(Path(files))
-    elif source.exists() and not (source / MANIFEST).exists() and not revision:
+    elif source.exists() and not _is_release(source) and not revision:
         return read_chat_folder(source)
     return open_release(source, revision)
+
+
+def _is_release(folder: Path) -> bool:
+    """Also one that has lost its manifest."""
+    return (folder / MANIFEST).exists() or (
+        any(folder.glob("data/*/*.parquet")) and not any(folder.rglob("train.json*"))
+    )
 
 
 def read_subject(name: str, source: Source, reporter: Reporter) -> Subject:

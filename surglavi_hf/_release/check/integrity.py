@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import file_digest
 from surglavi_hf._release.card_file import declared_features, read_card
 from surglavi_hf._release.check.findings import Finding
 from surglavi_hf._release.manifest import CARD, MANIFEST
@@ -25,15 +24,8 @@ def check_integrity(release: Release) -> list[Finding]:
 
 
 def check_files(release: Release) -> Iterator[Finding]:
-    listed = {name for c in release.manifest.configs.values() for part in c.splits.values() for name in part.files}
-    if unknown := listed - set(release.manifest.files):
-        yield Finding("digests", f"{min(unknown)} has no digest in {MANIFEST}.")
-    for name, entry in release.manifest.files.items():
-        path = release.path / name
-        if not path.is_file():
-            yield Finding("digests", f"{name} is missing.")
-        elif path.stat().st_size != entry.bytes or file_digest(path) != entry.sha256:
-            yield Finding("digests", f"{name} has changed since the release was built.")
+    names = dict.fromkeys([*release.manifest.files, *release.file_names(release.manifest.configs)])
+    return (Finding("digests", message) for message in release.damage(names))
 
 
 def check_card(release: Release) -> Iterator[Finding]:

@@ -46,7 +46,7 @@ class Samples:
         if self.config not in ("windows", "fine", "mid", "coarse", "mixed"):
             raise SurgLaViError(f"The config {self.config} holds no rows to train on.")
         self.total = sum(part.rows for part in manifest.configs[self.config].splits.values())
-        self.files = release.file_names([self.config, FRAMES.name])
+        self.configs_read = self.config, FRAMES.name
         self.failures: dict[str, str] = {}
         """By video: why some or all of its rows are missing."""
         self._finder, self._no_frames = None, False

@@ -14,6 +14,7 @@ from transformers import PrinterCallback, TrainerCallback, default_data_collator
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import value_digest, write_text
 from surglavi_hf._models.devices import cpu_count
+from surglavi_hf._release.derived import record_derived
 from surglavi_hf._reporter import Reporter, SetDone
 from surglavi_hf._surgclip.clips import Clip, ClipSource
 from surglavi_hf._surgclip.folders import RUN_MARKER, TRAINED_MODEL, locked, read_marker, save_whole, write_marker
@@ -64,6 +65,7 @@ def train(
         arguments = _arguments(out, settings, options, steps_per_epoch, validate=bool(validation))
         model, processor = _starting_point(settings)
         if is_main_process():
+            record_derived(source.release, "training run", out, videos, reporter)
             stack.enter_context(locked(out))
             write_marker(out, RUN_MARKER, **record)
         stack.enter_context(quiet_transformers())
