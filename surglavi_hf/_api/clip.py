@@ -128,7 +128,7 @@ def clip_embed(
 
     folder, name = as_path(out), os.fspath(model)
     read_marker(folder, MARKER)
-    source = ClipSource.open(as_path(release), as_path(videos), ["mixed"], Reporter(progress=progress))
+    source = ClipSource.open(as_path(release), as_path(videos), Reporter(progress=progress))
     count = write_index(source, levels, load_encoder(name, device), name, folder, workers)
     return EmbedResult(folder, count, list(source.faults.values()))
 

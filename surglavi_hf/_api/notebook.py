@@ -3,17 +3,24 @@
 import base64
 import io
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import jinja2
 from PIL import Image
 
 from surglavi_hf._clock import clock_text
+from surglavi_hf._engine.work import work_folder_of
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._media.picture import to_jpeg
-from surglavi_hf._release.export.samples import Sample, Samples
+from surglavi_hf._media.clips import Footage
+from surglavi_hf._media.picture import shorter_side, to_jpeg
+from surglavi_hf._records import Segment
+from surglavi_hf._release.export.samples import Samples
 from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.segments import ReleaseFootage, built_from, read_segments
+from surglavi_hf._sources.locate import VideoFinder
 
 _ROWS, _FRAMES, _THUMBNAIL, _QUALITY = 3, 5, 160, 80
 
@@ -50,24 +57,45 @@ alt="frame {{ loop.index }}" style="display:inline-block;margin:1px">{% endfor %
 def release_html(name: str, release: StoredRelease, videos: Path | None) -> str:
     manifest, rows, note = release.manifest, [], None
     try:
-        samples = Samples(release, None, videos, text_alone=True)
-        rows = [_row(sample) for sample in _first(samples)]
-        if not any(frames for _, _, frames in rows):
-            note = next(iter(samples.failures.values()), "For frames, open the release with videos=.")
+        rows = [_row(segment) for segment in islice(_with_frames(release, videos), _ROWS)]
     except (SurgLaViError, OSError) as error:  # the counts are still worth showing
         note = str(error)
+    if not rows:
+        note = note or (f"{videos} has none of its videos." if videos else "For frames, open the release with videos=.")
+        with suppress(SurgLaViError):
+            rows = [_row(segment) for segment in islice(_rows(release), _ROWS)]
     splits = dict.fromkeys(split for entry in manifest.configs.values() for split in entry.splits)
     dropped = [f"{count:,} {reason}" for reason, count in manifest.dropped.items() if count]
     return _PAGE.render(name=name, manifest=manifest, splits=splits, dropped=dropped, rows=rows, note=note)
 
 
-def _first(samples: Samples) -> Iterator[Sample]:
-    return islice((sample for split in samples.splits for sample in samples.read(split)), _ROWS)
+def _rows(release: StoredRelease) -> Iterator[Segment]:
+    for split in release.splits(release.default_config):
+        yield from read_segments(release, release.default_config, split)
 
 
-def _row(sample: Sample) -> tuple[str, str, list[str]]:
-    start, end = (clock_text(round(1000 * sample.metadata[name])) for name in ("t_start", "t_end"))
-    count = min(len(sample.frames), _FRAMES)
-    shown = (sample.frames[(2 * index + 1) * len(sample.frames) // (2 * count)] for index in range(count))
+def _with_frames(release: StoredRelease, videos: Path | None) -> Iterator[Segment]:
+    """From the release if it holds frames; else from the videos, given or where the build found them."""
+    if release.layout.images_config in release.manifest.configs:
+        samples = Samples(release, None, None)
+        yield from chain.from_iterable(map(samples.read, samples.splits))
+        return
+    if videos:
+        finder = ReleaseFootage(release, VideoFinder(videos))
+        found = {video.id: footage for video in release.manifest.videos if (footage := finder.find(video.id))}
+    else:
+        paths = {} if release.repo_id else built_from(work_folder_of(release.path))
+        at_hand = (video for video in release.manifest.videos if video.id in paths and paths[video.id].is_file())
+        found = {video.id: Footage(paths[video.id], tuple(video.masks)) for video in at_hand}
+    for segment in _rows(release) if found else ():
+        if segment.video in found:
+            images = found[segment.video].frames(segment.span, _FRAMES, shorter_side(_THUMBNAIL))
+            yield replace(segment, media=tuple(to_jpeg(image, _QUALITY) for image in images))
+
+
+def _row(segment: Segment) -> tuple[str, str, list[str]]:
+    frames, count = segment.media, min(len(segment.media), _FRAMES)
+    shown = (frames[(2 * index + 1) * len(frames) // (2 * count)] for index in range(count))
     small = (to_jpeg(Image.open(io.BytesIO(frame)).convert("RGB"), _QUALITY, _THUMBNAIL) for frame in shown)
-    return f"{sample.metadata['video']}, {start} to {end}", sample.answer, [base64.b64encode(j).decode() for j in small]
+    place = f"{segment.video}, {clock_text(segment.span.start)} to {clock_text(segment.span.end)}"
+    return place, segment.text, [base64.b64encode(jpeg).decode() for jpeg in small]

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
+import datasets
 import huggingface_hub
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,11 +17,8 @@ from huggingface_hub.utils import httpx
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
-from surglavi_hf._release.draft import Row
+from surglavi_hf._release.layout import LAYOUTS, Layout, Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
-
-if TYPE_CHECKING:
-    from datasets import DatasetDict
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,21 @@ class Release:
     def commit(self) -> str | None:
         """A snapshot's folder is named after its commit, so all files come from the same one."""
         return self.path.name if self.repo_id else None
+
+    @property
+    def name(self) -> str:
+        return self.repo_id or str(self.path)
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.manifest.kind]
+
+    @property
+    def chat_configs(self) -> list[str]:
+        """Those that it has."""
+        return [
+            config.name for config in self.layout.configs if config.is_chat and config.name in self.manifest.configs
+        ]
 
     @property
     def default_config(self) -> str:
@@ -62,15 +75,13 @@ class Release:
             except (OSError, UnicodeDecodeError, pa.ArrowException, httpx.HTTPError) as error:
                 raise SurgLaViError(f"{self.path / name} cannot be read: {error} {self.remedy}") from error
 
-    def load(self, config: str, cache_dir: Path | None = None) -> "DatasetDict":
-        import datasets
-
+    def load(self, config: str, cache_dir: Path | None = None) -> datasets.DatasetDict:
         self.splits(config)
-        source, cache = self.repo_id or str(self.path), str(cache_dir) if cache_dir else None
+        cache = str(cache_dir) if cache_dir else None
         try:
-            return datasets.load_dataset(source, config, revision=self.commit, cache_dir=cache)
+            return datasets.load_dataset(self.name, config, revision=self.commit, cache_dir=cache)
         except (OSError, ValueError, httpx.HTTPError, datasets.exceptions.DatasetsError) as error:
-            raise SurgLaViError(f"{source} cannot be loaded: {error.__cause__ or error} {self.remedy}") from error
+            raise SurgLaViError(f"{self.name} cannot be loaded: {error.__cause__ or error} {self.remedy}") from error
 
     def download(self, names: Collection[str]) -> None:
         """Have these files under `path`."""
@@ -84,7 +95,7 @@ class Release:
         """Have the files of these configs at hand, and refuse if one is not as it was built."""
         self.download(names := self.file_names(configs))
         if damage := next(self.damage(names), None):
-            raise SurgLaViError(f"{self.repo_id or self.path} is damaged: {damage}")
+            raise SurgLaViError(f"{self.name} is damaged: {damage}")
 
     def damage(self, names: Iterable[str]) -> Iterator[str]:
         """A message for each of these files that differs from the manifest."""

@@ -1,6 +1,5 @@
 """Giving a dataset's rows their frames."""
 
-import math
 import os
 import random as randomness
 from collections import defaultdict
@@ -17,13 +16,13 @@ from PIL import Image, ImageOps
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage, spread, square
 from surglavi_hf._media.picture import shorter_side
-from surglavi_hf._records import Box, Span
+from surglavi_hf._records import MOST_FRAMES, Box, Span
 from surglavi_hf._release.reader import open_release
+from surglavi_hf._release.segments import span_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import VideoFinder
 
 _NEEDED = ("video", "t_start", "t_end")
-_MOST_FRAMES = 4096
 _OPENED_UNSEEN = 10  # videos; opening more gets a progress bar
 
 
@@ -55,9 +54,9 @@ def with_frames(
             leave it out. Unless the dataset is a stream, either way warns of such rows at once.
         release: The folder or Hub id that the rows are from, whose masks apply too. For rows that have no `masks`.
     """
-    if not 1 <= num_frames <= _MOST_FRAMES or (size is not None and size < 2) or missing not in ("error", "skip"):
+    if not 1 <= num_frames <= MOST_FRAMES or (size is not None and size < 2) or missing not in ("error", "skip"):
         raise SurgLaViError(
-            f"with_frames takes 1 to {_MOST_FRAMES} frames, a size from 2, and missing='error' or 'skip'."
+            f"with_frames takes 1 to {MOST_FRAMES} frames, a size from 2, and missing='error' or 'skip'."
         )
     masks = None
     if release is not None:
@@ -118,10 +117,7 @@ def _rows_at_hand(columns: Mapping[str, list[Any]], finder: VideoFinder, skip: b
 
 
 def _span(start: Any, end: Any) -> Span:
-    """A row without times, as `unfiltered` may hold, gets a span that lies in no video."""
-    if start is None or end is None or not math.isfinite(float(start) + float(end)):
-        return Span(-1, -1)
-    return Span.from_seconds(float(start), float(end))
+    return span_of(start, end) or Span(-1, -1)  # which lies in no video
 
 
 def _masks_of(row: Mapping[str, Any]) -> list[Box]:

@@ -13,9 +13,10 @@ from pydantic import BaseModel
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file, file_signature, value_digest
+from surglavi_hf._records import Segment
 from surglavi_hf._release.derived import record_derived
 from surglavi_hf._settings import parse_settings
-from surglavi_hf._surgclip.clips import Clip, ClipSource, embed_clips
+from surglavi_hf._surgclip.clips import ClipSource, embed_clips, footage_of
 from surglavi_hf._surgclip.encoders import Encoder, load_encoder
 from surglavi_hf._surgclip.folders import locked, read_marker, write_marker
 
@@ -34,17 +35,17 @@ def write_index(
 ) -> int:
     """Embed the videos that `out` does not hold yet. Returns the number of clips in the index."""
     by_video = defaultdict(list)
-    for split in source.release.splits("mixed"):
-        for clip in source.clips("mixed", split, levels):
+    for split in source.release.splits(source.release.layout.kept_config):
+        for clip in source.clips(split, levels):
             by_video[clip.video].append(clip)
     if not by_video:
         raise SurgLaViError(
-            next(iter(source.faults.values()), f"{source.finder.folder} has none of the clips' videos.")
+            next(iter(source.faults.values()), f"{source.videos.folder} has none of the clips' videos.")
         )
     parts = {video: _part(out, _part_name(clips, encoder)) for video, clips in by_video.items()}
     pending = [clip for video, clips in by_video.items() if not _is_whole(parts[video], clips) for clip in clips]
     count = encoder.num_frames if encoder.temporal else _FRAMES_FOR_IMAGE_MODELS
-    record_derived(source.release, "index", out, source.finder.folder, source.reporter)
+    record_derived(source.release, "index", out, source.videos.folder, source.reporter)
     with locked(out), source.reporter.task("Embedding", len(pending)) as set_done:
         if read_marker(out, MARKER) is None:
             write_marker(out, MARKER)
@@ -91,13 +92,13 @@ def search_index(folder: Path, query: str, top: int, model: str | None = None) -
     return [{"score": float(score), **row} for score, row in zip(scores[best], rows, strict=True)]
 
 
-def _row(clip: Clip) -> dict[str, Any]:
-    times = {"t_start": clip.span.start / 1000, "t_end": clip.span.end / 1000}
+def _row(clip: Segment) -> dict[str, Any]:
+    times = {"t_start": clip.t_start, "t_end": clip.t_end}
     return {"id": clip.id, "video": clip.video, "level": clip.level, **times, "caption": clip.text}
 
 
-def _part_name(clips: list[Clip], encoder: Encoder) -> str:
-    footage = clips[0].footage
+def _part_name(clips: list[Segment], encoder: Encoder) -> str:
+    footage = footage_of(clips[0])
     return value_digest(encoder.digest, file_signature(footage.path), footage.masks, list(map(_row, clips)))[:32]
 
 
@@ -105,7 +106,7 @@ def _part(folder: Path, name: str) -> Path:
     return folder / "parts" / f"{Path(name).name}.parquet"
 
 
-def _is_whole(part: Path, clips: list[Clip]) -> bool:
+def _is_whole(part: Path, clips: list[Segment]) -> bool:
     try:
         return pq.read_metadata(part).num_rows == len(clips)
     except (OSError, pa.ArrowException):

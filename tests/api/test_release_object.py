@@ -10,10 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from surglavi_hf import SurgLaViError
-from surglavi_hf._api.check import check
-from surglavi_hf._api.release import Release
-from surglavi_hf._api.storage import cache_usage, prune_cache
+from surglavi_hf import Release, SurgLaViError, cache_usage, check, prune_cache
 from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.inputs import add_video
 

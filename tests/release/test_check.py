@@ -75,7 +75,7 @@ def test_a_sound_release_passes_here_on_the_hub_and_as_an_export(sound_release, 
         (lambda row: row["images"][2].update(bytes=row["images"][2]["bytes"][:900]), "images"),
         (lambda row: row["images"].pop(), "placeholders"),
         (lambda row: row.update(t_end=500.0), "times"),
-        (lambda row: row.update(narration=" "), "empty_text"),
+        (lambda row: row["completion"][0]["content"][0].update(text=" "), "empty_text"),
     ],
 )
 def test_an_unsound_row_is_named(sound_release, check, tmp_path, change, fault):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from surglavi_hf import SurgLaViError
-from surglavi_hf._api.release import Release
+from surglavi_hf import Release, SurgLaViError
 from tests.support.hub import HubHandler
 
 

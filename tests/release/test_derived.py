@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from surglavi_hf._api.release import Release
-from surglavi_hf._api.storage import shrink
+from surglavi_hf import Release, shrink
 from surglavi_hf._release.derived import derived_folders, small_copies_of
 from tests.support.inputs import add_video
 

@@ -14,11 +14,11 @@ torch = pytest.importorskip("torch", reason="needs the clip extra")
 from accelerate import Accelerator  # noqa: E402
 from safetensors.torch import load_file  # noqa: E402
 
-from surglavi_hf._media.clips import Footage  # noqa: E402
-from surglavi_hf._records import Span  # noqa: E402
+from surglavi_hf._media.clips import Footage, square  # noqa: E402
+from surglavi_hf._records import Segment, Span  # noqa: E402
 from surglavi_hf._release.reader import open_release  # noqa: E402
 from surglavi_hf._reporter import Reporter  # noqa: E402
-from surglavi_hf._surgclip.clips import Clip, ClipSource  # noqa: E402
+from surglavi_hf._surgclip.clips import ClipSource  # noqa: E402
 from surglavi_hf._surgclip.encoders import load_encoder  # noqa: E402
 from surglavi_hf._surgclip.modeling import contrastive_loss  # noqa: E402
 from surglavi_hf._surgclip.training.data import Schedule  # noqa: E402
@@ -79,10 +79,10 @@ def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, dr
     )
     assert (result.status, result.out) == (0, ""), result.err
 
-    held_out = ClipSource.open(release, videos, ["fine"], Reporter()).clips("fine", "validation")
+    held_out = ClipSource.open(release, videos, Reporter()).clips("validation", ["fine"])
     assert len(held_out) >= 24
     encoder = load_encoder(str(tmp_path / "run"), "cpu")
-    frames = [[encoder.prepare(frame) for frame in clip.frames(4, 32)] for clip in held_out]
+    frames = [[encoder.prepare(frame) for frame in clip.footage.frames(clip.span, 4, square(32))] for clip in held_out]
     texts = list(SCENES)
 
     def guesses(clips):
@@ -191,7 +191,7 @@ def test_two_processes_give_the_gradients_of_one_large_batch(tmp_path):
 
 
 def test_batches_mix_the_levels_and_an_epoch_repeats_no_clip(drawn):
-    clips = ClipSource.open(*drawn, ["mixed"], Reporter()).clips("mixed", "train")
+    clips = ClipSource.open(*drawn, Reporter()).clips("train")
     schedule = Schedule(clips, small_surgclip()[1], TrainSettings(batch_size=24, epochs=2, frames=4))
     first, second = np.array([schedule.clip_at(n) for n in range(len(schedule))]).reshape(2, -1)
     assert len({clip.id for clip in first}) == len(first)
@@ -200,10 +200,10 @@ def test_batches_mix_the_levels_and_an_epoch_repeats_no_clip(drawn):
 
 
 def test_the_ablations_choose_their_clips_and_text(drawn):
-    source = ClipSource.open(*drawn, ["mixed", "unfiltered"], Reporter())
-    kept = source.clips("mixed", "train")
-    assert {clip.text for clip in source.clips("unfiltered", "train")} - {clip.text for clip in kept} == {"um um"}
-    assert {clip.text for clip in source.clips("mixed", "train", ["mid"], "narration")} == {"um"}
+    source = ClipSource.open(*drawn, Reporter())
+    kept = source.clips("train")
+    assert {clip.text for clip in source.clips("train", kept_only=False)} - {clip.text for clip in kept} == {"um um"}
+    assert {clip.text for clip in source.clips("train", ["mid"], "narration")} == {"um"}
 
 
 def test_masks_are_black_in_every_frame(drawn, tmp_path):
@@ -212,8 +212,8 @@ def test_masks_are_black_in_every_frame(drawn, tmp_path):
     for video in manifest["videos"]:
         video["masks"] = [[0, 0, 0.5, 1]]
     (release / "surglavi.json").write_text(json.dumps(manifest))
-    clip = ClipSource.open(release, drawn[1], ["fine"], Reporter()).clips("fine", "train")[0]
-    frames = np.stack(clip.frames(4, 32, random.Random(0)))
+    clip = ClipSource.open(release, drawn[1], Reporter()).clips("train")[0]
+    frames = np.stack(clip.footage.frames(clip.span, 4, square(32), random.Random(0)))
     assert frames[:, :, :16].max() == 0
     assert frames[:, :, 16:].mean() > 20
 
@@ -221,7 +221,7 @@ def test_masks_are_black_in_every_frame(drawn, tmp_path):
 def test_a_clip_that_cannot_be_decoded_is_replaced(drawn, tmp_path, caplog):
     (tmp_path / "torn.mp4").write_bytes(b"torn")
     good, bad = (
-        Clip("", "", "fine", Span(0, 2000), text, Footage(path))
+        Segment("", "", "fine", Span(0, 2000), text, footage=Footage(path))
         for text, path in [("red", drawn[1] / "case0.mp4"), ("blue", tmp_path / "torn.mp4")]
     )
     processor = small_surgclip()[1]

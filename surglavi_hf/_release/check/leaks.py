@@ -62,7 +62,8 @@ def find_contamination(subject: Subject, other: Subject) -> Iterator[Finding]:
 def _copies(prints: Mapping[str, Prints], videos: Mapping[str, Sequence[Item]]) -> Iterator[tuple[str, str, str, str]]:
     for copy in footage_copies(prints.items()):
         yield "same_footage", f"share {copy.share:.0%} of their footage", copy.first, copy.second
-    for copy in narration_copies({name: [item.text for item in items] for name, items in videos.items()}):
+    spoken = {name: [item.text for item in items if item.is_spoken] for name, items in videos.items()}
+    for copy in narration_copies(spoken):
         yield "same_narration", f"share {copy.share:.0%} of their narration", copy.first, copy.second
 
 

@@ -2,35 +2,36 @@
 
 import io
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from PIL import Image
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import LEVELS, Span
+from surglavi_hf._media.clips import OVERRUN
 from surglavi_hf._release.check.findings import Finding, if_any
 from surglavi_hf._release.check.integrity import check_card, check_files, check_local_paths
 from surglavi_hf._release.check.subject import Item, Subject, quick_hash
-from surglavi_hf._release.draft import Row
+from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
+from surglavi_hf._release.segments import span_of, turn_texts
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._stages.cut.windows import frame_times
 
-_OVERRUN = 2.0  # seconds by which a row may outlast its video: transcripts overshoot a little
 _PROBLEMS = {
     "schema": "Rows lack an id, a video or a time.",
     "times": "Rows have times outside their video, or frames outside their span.",
     "images": "Rows have an image that is missing or does not decode.",
     "placeholders": "Rows have more or fewer image placeholders than images.",
     "empty_text": "Rows have no text to learn from.",
+    "repeated_ids": "Rows share an id.",
     "dangling_parents": "Rows name a parent that is not a kept clip one level up in the same video.",
 }
 
 
 def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
-    manifest = release.manifest
+    manifest, layout = release.manifest, release.layout
     subject = Subject(name, groups={video.id: video.group for video in manifest.videos})
     subject.val_fraction = None if manifest.settings.get("keep_split") else manifest.settings.get("val_fraction")
     subject.repeats_are_inherited = manifest.origin == "surglavi-beta"
@@ -42,24 +43,33 @@ def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
 
     wrong: dict[str, list[str]] = defaultdict(list)
     durations = {row.get("video"): row.get("duration") for _, row in _rows(release, "videos", subject)}
-    configs = [config for config in ("windows", *LEVELS) if config in manifest.configs]
+    configs = [config for config in layout.row_configs if config in manifest.configs]
     parents: list[tuple[Item, str]] = []
-    with reporter.task("Checking rows", manifest.rows) as set_done:
-        for split, row in (pair for config in configs for pair in _rows(release, config, subject)):
+
+    def items_of(config: str) -> Iterator[tuple[Item, Row]]:
+        for split, row in _rows(release, config, subject):
             if (item := _item(split, row)) is None:
                 wrong["schema"].append(str(row.get("id")))
                 continue
+            for problem in (*_row_problems(row, durations.get(item.video)), *_look(subject, item, row)):
+                wrong[problem].append(item.name)
+            yield item, row
+
+    with reporter.task("Checking rows", manifest.rows) as set_done:
+        for item, row in chain.from_iterable(map(items_of, configs)):
             subject.items.append(item)
             parents += [(item, row["parent_id"])] if row.get("parent_id") else []
-            for problem in (*_row_problems(item, row, durations.get(item.video)), *_look(subject, item, row)):
-                wrong[problem].append(item.name)
             if len(subject.items) % 64 == 0:
                 set_done(len(subject.items))
         kept = {item.name: item for item in subject.items}
-        for _, row in _rows(release, "frames", subject):
-            if (item := kept.get(row.get("id", ""))) and list(_look(subject, item, row)):
-                wrong["images"].append(item.name)
-    above = dict[str, str](pairwise(LEVELS))
+        for _, row in _rows(release, layout.images_config, subject) if layout.images_config not in configs else ():
+            if (clip := kept.get(row.get("id", ""))) and list(_look(subject, clip, row)):
+                wrong["images"].append(clip.name)
+        # Questions share their spans and their wording by design, so they stay out of the search for repeats.
+        for config in (config for config in release.chat_configs if config not in configs):
+            ids = Counter(item.name for item, _ in items_of(config))
+            wrong["repeated_ids"] += [name for name, count in ids.items() if count > 1]
+    above = dict[str, str](pairwise(layout.row_configs))
     for item, parent in parents:
         if parent not in kept or (kept[parent].video, kept[parent].level) != (item.video, above.get(item.level)):
             wrong["dangling_parents"].append(item.name)
@@ -78,22 +88,24 @@ def _rows(release: Release, config: str, subject: Subject) -> Iterator[tuple[str
 
 
 def _item(split: str, row: Row) -> Item | None:
-    times = row.get("t_start"), row.get("t_end")
-    if not row.get("id") or not row.get("video") or not all(isinstance(t, float) and math.isfinite(t) for t in times):
+    if not row.get("id") or not row.get("video") or not (span := span_of(row.get("t_start"), row.get("t_end"))):
         return None
-    span, text = Span.from_seconds(row["t_start"], row["t_end"]), row.get("narration") or row.get("caption") or ""
-    return Item(row["id"], split, row["video"], span, text, row.get("level", "window"), row.get("procedure_type"))
+    text, level = row.get("narration") or row.get("caption") or "", row.get("level", "window")
+    from_speech = row.get("narration") or row.get("caption_source") in ("narration", "enriched")
+    is_spoken = bool(from_speech) and row.get("text_source") != "labels"
+    return Item(row["id"], split, row["video"], span, text, level, row.get("procedure_type"), is_spoken)
 
 
-def _row_problems(item: Item, row: Row, duration: float | None) -> Iterator[str]:
+def _row_problems(row: Row, duration: float | None) -> Iterator[str]:
     start, end = row["t_start"], row["t_end"]
     frames_outside = any(not start <= time <= end for time in row.get("frame_times") or ())
-    if not 0 <= start <= end <= (duration or math.inf) + _OVERRUN or frames_outside:
+    if not 0 <= start <= end <= (duration or math.inf) + OVERRUN / 1000 or frames_outside:
         yield "times"
-    if not (row.get("caption", item.text) or "").strip():
+    is_chat = "prompt" in row
+    if not ((turn_texts(row).get("assistant") if is_chat else row.get("caption")) or "").strip():
         yield "empty_text"
-    if item.level == "window":
-        parts = [part for turn in row.get("prompt") or () for part in turn["content"]]
+    if is_chat:
+        parts = [part for turn in row["prompt"] or () for part in turn["content"]]
         if sum(part["type"] == "image" for part in parts) != len(row.get("images") or ()):
             yield "placeholders"
 
@@ -113,13 +125,15 @@ def _look(subject: Subject, item: Item, row: Row) -> Iterator[str]:
 
 
 def _disagreements(release: Release, subject: Subject, checked: list[str]) -> Iterator[Finding]:
-    """The other configs must put each video where the rows do."""
+    """The other configs must put each video where the rows do, or in one split if it has no rows."""
     places = {(item.video, item.split) for item in subject.items}
-    videos = {video for video, _ in places}
     for config in (config for config in release.manifest.configs if config not in checked):
         try:
             found = {(r["video"], s) for s in release.splits(config) for r in release.rows(config, s, ["video"])}
         except (SurgLaViError, KeyError):
             continue  # named among the files' faults
-        if moved := sorted(video for video, split in found - places if video in videos):
+        splits_of = Counter(video for video, _ in places | found)
+        if moved := sorted(video for video, _ in found - places if splits_of[video] > 1):
             yield Finding("video_in_two_splits", f"The config {config} puts {moved[0]} in another split than its rows.")
+        placed = {video for video, _ in places}
+        places |= {(video, split) for video, split in found if video not in placed}

@@ -22,6 +22,8 @@ class Item:
     text: str
     level: str = "window"
     procedure: str | None = None
+    is_spoken: bool = True
+    """Text that was made from labels or from pictures is alike in videos that have nothing to do with each other."""
 
 
 @dataclass

@@ -9,8 +9,9 @@ from typing import Any
 from PIL import Image
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._release.draft import Row
+from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
+from surglavi_hf._release.segments import turn_texts
 from surglavi_hf._sources.chat_images import read_picture
 from surglavi_hf._sources.chat_jsonl import ChatRecord
 
@@ -24,14 +25,16 @@ class TrainerRow:
 
 
 def rows_of_release(release: Release, config: str | None) -> tuple[int, Iterator[TrainerRow]]:
-    if release.manifest.kind != "windows":
+    if not release.chat_configs:
         raise SurgLaViError("A hierarchy release has no chat records. Export it with --format trl, and check that.")
-    config = config or release.default_config
-    release.splits(config)
-    rows = (row for split in release.splits(config) for row in release.rows(config, split))
-    return sum(part.rows for part in release.manifest.configs[config].splits.values()), (
-        TrainerRow(row["id"], len(row["images"]), row["completion"][0]["content"][0]["text"], partial(_decoded, row))
-        for row in rows
+    name = config or release.chat_configs[0]
+    if name not in release.chat_configs:
+        raise SurgLaViError(
+            f"There is no config {name!r} of chat records. Choose from {', '.join(release.chat_configs)}."
+        )
+    rows = (row for split in release.splits(name) for row in release.rows(name, split))
+    return sum(part.rows for part in release.manifest.configs[name].splits.values()), (
+        TrainerRow(row["id"], len(row["images"]), turn_texts(row)["assistant"], partial(_decoded, row)) for row in rows
     )
 
 

@@ -14,8 +14,8 @@ from surglavi_hf._release.export.configs import config_files
 from surglavi_hf._release.export.folder import check_export_destination, replacing_export
 from surglavi_hf._release.export.frames import FrameFiles, FrameShards
 from surglavi_hf._release.export.lengths import length_limit, most_tokens
-from surglavi_hf._release.export.records import SHAPES, Record
-from surglavi_hf._release.export.samples import Sample, Samples
+from surglavi_hf._release.export.records import SHAPES, Record, make_record
+from surglavi_hf._release.export.samples import Samples
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.splits import TRAIN
 from surglavi_hf._reporter import Reporter
@@ -57,6 +57,8 @@ def export_release(
     if not packed:
         record_derived(release, "export", out, videos, reporter)
     prefix = prefix and prefix.rstrip("/\\") + "/"
+    # Several questions may share a span, so only their ids tell them apart.
+    with_id = samples.config not in (*release.layout.row_configs, release.layout.kept_config)
     rows, longest = dict.fromkeys(samples.splits, 0), 0
     about = {"format": format, "config": samples.config, "digest": release.manifest.configs[samples.config].digest}
     about |= {"prefix": prefix} if prefix else {}
@@ -68,10 +70,10 @@ def export_release(
 
         def records(split: str) -> Iterator[Record]:
             nonlocal longest
-            for sample in map(Sample.as_plain_text, samples.read(split)):
+            for sample in samples.read(split):
                 longest = max(longest, most_tokens(sample))
-                paths = [prefix + frames.add(frame) for frame in sample.frames]
-                yield SHAPES[format](sample, paths) | {"metadata": sample.metadata}
+                paths = [prefix + frames.add(frame) for frame in sample.media]
+                yield make_record(format, sample, paths, with_id)
                 rows[split] += 1
                 set_done(sum(rows.values()))
 

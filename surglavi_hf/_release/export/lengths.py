@@ -6,7 +6,8 @@ import math
 from PIL import Image
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._release.export.samples import Sample
+from surglavi_hf._records import Segment
+from surglavi_hf._release.export.records import texts_of
 
 _PATCH = 28  # pixels along the side of one of Qwen2.5-VL's image tokens
 MAX_PIXELS = 576 * _PATCH**2
@@ -20,13 +21,13 @@ def image_tokens(width: int, height: int) -> int:
     return math.ceil(width * scale / _PATCH) * math.ceil(height * scale / _PATCH)
 
 
-def most_tokens(sample: Sample) -> int:
+def most_tokens(sample: Segment) -> int:
     """No token is shorter than a byte, so this needs no tokenizer. A frame has a start and an end mark, and a break."""
-    text = len((sample.system + sample.question + sample.answer).encode())
+    text = len("".join(texts_of(sample)).encode())
     try:
-        sizes = [Image.open(io.BytesIO(frame), formats=["JPEG"]).size for frame in sample.frames]
+        sizes = [Image.open(io.BytesIO(frame), formats=["JPEG"]).size for frame in sample.media]
     except (OSError, Image.DecompressionBombError) as error:
-        where = "{video} at {t_start} s".format_map(sample.metadata)
+        where = f"{sample.video} at {sample.t_start} s"
         raise SurgLaViError(f"The release is damaged: a frame of {where} is not a readable JPEG.") from error
     return _TEMPLATE + text + sum(image_tokens(*size) + 3 for size in sizes)
 

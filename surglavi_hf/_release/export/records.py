@@ -3,41 +3,55 @@
 from collections.abc import Callable
 from typing import Any
 
-from surglavi_hf._release.chat import Turn
-from surglavi_hf._release.export.samples import Sample
+from surglavi_hf._records import Segment
+from surglavi_hf._release.chat import Turn, as_plain_text
 
 Record = dict[str, Any]
+_METADATA = ["video", "t_start", "t_end", "text_source"]
 
 
-def _opensurgery(sample: Sample, paths: list[str]) -> Record:
-    return {"messages": _turns(sample.system, _inline(paths) + _text(sample.question), sample.answer)}
+def make_record(format: str, sample: Segment, paths: list[str], with_id: bool) -> Record:
+    """With `with_id`, predictions on the record can be matched to its row."""
+    names = ["id", *_METADATA] if with_id else _METADATA
+    metadata = {name: getattr(sample, name) for name in names}
+    return SHAPES[format](*texts_of(sample), paths) | {"metadata": metadata}
 
 
-def _llamafactory(sample: Sample, paths: list[str]) -> Record:
-    return {"messages": _turns(sample.system, "<image>" * len(paths) + sample.question, sample.answer), "images": paths}
+def texts_of(sample: Segment) -> tuple[str, str, str]:
+    """The system turn, the question and the answer, with nothing in them that a trainer would take for a mark."""
+    assert sample.prompt
+    return as_plain_text(sample.prompt.system), as_plain_text(sample.prompt.question), as_plain_text(sample.text)
 
 
-def _trl(sample: Sample, paths: list[str]) -> Record:
+def _opensurgery(system: str, question: str, answer: str, paths: list[str]) -> Record:
+    return {"messages": _turns(system, _inline(paths) + _text(question), answer)}
+
+
+def _llamafactory(system: str, question: str, answer: str, paths: list[str]) -> Record:
+    return {"messages": _turns(system, "<image>" * len(paths) + question, answer), "images": paths}
+
+
+def _trl(system: str, question: str, answer: str, paths: list[str]) -> Record:
     """TRL sees pictures only with an `images` key, and spares the prompt from the loss only if it stands apart."""
-    user = [{"type": "image"} for _ in paths] + _text(sample.question)
-    *prompt, completion = _turns(sample.system and _text(sample.system), user, _text(sample.answer))
+    user = [{"type": "image"} for _ in paths] + _text(question)
+    *prompt, completion = _turns(system and _text(system), user, _text(answer))
     return {"prompt": prompt, "completion": [completion], "images": paths}
 
 
-def _axolotl(sample: Sample, paths: list[str]) -> Record:
+def _axolotl(system: str, question: str, answer: str, paths: list[str]) -> Record:
     """Of an `images` key, Axolotl takes the first only. With all content in lists, older `datasets` load it too."""
-    user = _inline(paths) + _text(sample.question)
-    return {"messages": _turns(sample.system and _text(sample.system), user, _text(sample.answer))}
+    user = _inline(paths) + _text(question)
+    return {"messages": _turns(system and _text(system), user, _text(answer))}
 
 
-def _qwen_vl(sample: Sample, paths: list[str]) -> Record:
+def _qwen_vl(system: str, question: str, answer: str, paths: list[str]) -> Record:
     """qwen-vl-finetune takes any turn but a human's for the assistant's, so it would train on a system turn."""
-    question = "<image>\n" * len(paths) + "\n\n".join(filter(None, [sample.system, sample.question]))
-    turns = [{"from": "human", "value": question}, {"from": "gpt", "value": sample.answer}]
+    human = "<image>\n" * len(paths) + "\n\n".join(filter(None, [system, question]))
+    turns = [{"from": "human", "value": human}, {"from": "gpt", "value": answer}]
     return {"image": paths, "conversations": turns}
 
 
-SHAPES: dict[str, Callable[[Sample, list[str]], Record]] = {
+SHAPES: dict[str, Callable[[str, str, str, list[str]], Record]] = {
     "opensurgery": _opensurgery,
     "llamafactory": _llamafactory,
     "trl": _trl,

@@ -10,8 +10,10 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.clips import square
+from surglavi_hf._records import Segment
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._surgclip.clips import Clip
+from surglavi_hf._surgclip.clips import footage_of
 from surglavi_hf._surgclip.processing import SurgCLIPProcessor
 from surglavi_hf._surgclip.training.settings import TrainSettings
 
@@ -26,14 +28,14 @@ class Schedule(Dataset):
     workers, sees the same batches.
     """
 
-    def __init__(self, clips: Sequence[Clip], processor: SurgCLIPProcessor, settings: TrainSettings) -> None:
+    def __init__(self, clips: Sequence[Segment], processor: SurgCLIPProcessor, settings: TrainSettings) -> None:
         self.clips, self.processor, self.settings = clips, processor, settings
         self.steps_per_epoch = len(clips) // settings.batch_size
 
     def __len__(self) -> int:
         return self.settings.epochs * self.steps_per_epoch * self.settings.batch_size
 
-    def clip_at(self, position: int) -> Clip:
+    def clip_at(self, position: int) -> Segment:
         epoch, place = divmod(position, self.steps_per_epoch * self.settings.batch_size)
         return self.clips[_shuffle(self.settings.seed, epoch, len(self.clips))[place]]
 
@@ -43,19 +45,19 @@ class Schedule(Dataset):
             try:
                 pixels = self._pixels(clip, chance)
             except SurgLaViError as error:
-                _warn_once(f"{clip.footage.path.name} has clips that cannot be decoded. Others take their place.")
+                _warn_once(f"{footage_of(clip).path.name} has clips that cannot be decoded. Others take their place.")
                 clip, cause = chance.choice(self.clips), error
             else:
                 tokens = self.processor.tokenize([clip.text])
                 return {"pixel_values": pixels, **{name: value[0] for name, value in tokens.items()}}
         raise SurgLaViError(f"{_MOST_STAND_INS} clips in a row could not be read. {cause}")
 
-    def _pixels(self, clip: Clip, chance: random.Random) -> Tensor:
+    def _pixels(self, clip: Segment, chance: random.Random) -> Tensor:
         """uint8, a quarter of the size of floats on the way from the workers."""
         size, augment = self.processor.image_size, self.settings.augment
         larger = round(size * chance.uniform(1, _MOST_ZOOM)) if augment else size
         left, top = chance.randint(0, larger - size), chance.randint(0, larger - size)
-        frames = clip.frames(self.settings.frames, larger, chance if augment else None)
+        frames = footage_of(clip).frames(clip.span, self.settings.frames, square(larger), chance if augment else None)
         return self.processor.squeeze([frame.crop((left, top, left + size, top + size)) for frame in frames])
 
 

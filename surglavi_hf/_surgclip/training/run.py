@@ -14,9 +14,10 @@ from transformers import PrinterCallback, TrainerCallback, default_data_collator
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import value_digest, write_text
 from surglavi_hf._models.devices import cpu_count
+from surglavi_hf._records import Segment
 from surglavi_hf._release.derived import record_derived
 from surglavi_hf._reporter import Reporter, SetDone
-from surglavi_hf._surgclip.clips import Clip, ClipSource
+from surglavi_hf._surgclip.clips import ClipSource, footage_of
 from surglavi_hf._surgclip.folders import RUN_MARKER, TRAINED_MODEL, locked, read_marker, save_whole, write_marker
 from surglavi_hf._surgclip.loading import from_image_and_text_models, load_model, quiet_transformers
 from surglavi_hf._surgclip.training.data import Schedule
@@ -44,10 +45,9 @@ def train(
         raise SurgLaViError(f"A batch of {settings.batch_size} cannot be shared by {process_count()} processes.")
     if is_main_process():
         _check_same_run(out, settings.model_dump(mode="json"))
-    config = "mixed" if settings.filters else "unfiltered"
-    source = ClipSource.open(release, videos, {config, "mixed"}, reporter)
-    clips = source.clips(config, "train", settings.levels, settings.text)
-    validation = source.clips("mixed", "validation")  # the same for every ablation, so that they compare
+    source = ClipSource.open(release, videos, reporter)
+    clips = source.clips("train", settings.levels, settings.text, kept_only=settings.filters)
+    validation = source.clips("validation")  # the same for every ablation, so that they compare
     faults = list(source.faults.values())
     if len(clips) < settings.batch_size:
         raise SurgLaViError(
@@ -107,8 +107,8 @@ def train(
         return Outcome(trainer.state.global_step, steps, faults)
 
 
-def _digest(clips: list[Clip]) -> str:
-    return value_digest([(clip.id, clip.text, clip.footage.masks) for clip in clips])
+def _digest(clips: list[Segment]) -> str:
+    return value_digest([(clip.id, clip.text, footage_of(clip).masks) for clip in clips])
 
 
 def _check_same_run(out: Path, record: dict[str, Any]) -> None:
@@ -179,7 +179,7 @@ def _last_checkpoint(folder: Path) -> Path | None:
 
 
 def _provenance(
-    earlier: dict[str, Any] | None, source: ClipSource, clips: list[Clip], settings: TrainSettings
+    earlier: dict[str, Any] | None, source: ClipSource, clips: list[Segment], settings: TrainSettings
 ) -> dict[str, Any]:
     """It travels with the weights, so it names no folder and no video."""
     manifest = source.release.manifest

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._surgclip.clips import Clip, embed_clips
+from surglavi_hf._records import Segment
+from surglavi_hf._surgclip.clips import embed_clips
 from surglavi_hf._surgclip.encoders import SurgCLIPEncoder
 from surglavi_hf._surgclip.training.gradients import backward_batch
 from surglavi_hf._surgclip.training.retrieval import recall
@@ -51,7 +52,7 @@ class ContrastiveTrainer(Trainer):
             )
         return loss
 
-    def evaluate(self, eval_dataset: Sequence[Clip] | None = None, **kwargs: Any) -> dict[str, float]:
+    def evaluate(self, eval_dataset: Sequence[Segment] | None = None, **kwargs: Any) -> dict[str, float]:
         clips = eval_dataset or self.eval_dataset
         encoder = SurgCLIPEncoder(self.model.eval(), self.processing_class)
         share = clips[self.args.process_index :: self.args.world_size]

@@ -1,0 +1,73 @@
+"""From a release's rows back to segments, for whatever trains on them or shows them."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from surglavi_hf._engine.work import REPORT
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.clips import Footage
+from surglavi_hf._records import Prompt, Segment, Span
+from surglavi_hf._release.layout import Row
+from surglavi_hf._release.reader import Release
+from surglavi_hf._sources.locate import VideoFinder
+
+
+def read_segments(release: Release, config: str, split: str) -> Iterator[Segment]:
+    """The rows that have times. Those of a chat config have their `prompt` and `media`, and the answer as `caption`."""
+    for row in release.rows(config, split) if split in release.splits(config) else ():
+        if span := span_of(row["t_start"], row["t_end"]):
+            yield _segment(row, span)
+
+
+def span_of(start: Any, end: Any) -> Span | None:
+    """None for a row without times, as `unfiltered` may hold."""
+    if start is None or end is None or not math.isfinite(float(start) + float(end)):
+        return None
+    return Span.from_seconds(float(start), float(end))
+
+
+def turn_texts(row: Row) -> dict[str, str]:
+    """By role, the text of a chat row."""
+    turns = (*(row.get("prompt") or ()), *(row.get("completion") or ()))
+    return {turn["role"]: "".join(part["text"] or "" for part in turn["content"]) for turn in turns}
+
+
+class ReleaseFootage:
+    """The videos of a release in a folder, each with the masks that the release gives it."""
+
+    def __init__(self, release: Release, finder: VideoFinder) -> None:
+        self.folder, self._finder = finder.folder, finder
+        self._entries = {video.id: video for video in release.manifest.videos}
+
+    def find(self, video: str) -> Footage | None:
+        entry = self._entries.get(video)
+        return entry and self._finder.footage(video, entry.youtube_id, entry.masks)
+
+
+def built_from(work: Path) -> dict[str, Path]:
+    """By video, the file that the last build in this work folder read."""
+    report = work / REPORT
+    try:
+        return {video: Path(path) for video, path in json.loads(report.read_bytes())["files"].items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SurgLaViError(f"{report} is damaged. Build again, or delete it and give --videos.") from error
+
+
+def _segment(row: Row, span: Span) -> Segment:
+    texts = turn_texts(row)
+    return Segment(
+        row["id"],
+        row["video"],
+        row.get("level") or "window",
+        span,
+        row.get("narration"),
+        texts.get("assistant", row.get("caption")),
+        row.get("text_source"),
+        prompt=Prompt(texts.get("system", ""), texts["user"]) if texts else None,
+        media=tuple(image["bytes"] for image in row.get("images") or ()),
+    )
