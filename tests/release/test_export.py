@@ -209,6 +209,7 @@ def test_a_hierarchy_with_stored_frames_needs_no_videos(export, hierarchy, tmp_p
             frame = tmp_path / add_frame(tmp_path, "frame.jpg", size=(10 + len(stored), 10))
             row["images"] = [{"bytes": frame.read_bytes(), "path": None}]
             stored[row["id"]] = (row["level"], row["video"], row["caption"], row["t_start"], frame.read_bytes())
+        rows = [{name: row.get(name) for name in FRAMES.columns} for row in rows]
         paths, count = write_shards(rows, FRAMES.features, hierarchy / "data" / "frames", split)
         splits[split] = SplitEntry(rows=count, files=[path.relative_to(hierarchy).as_posix() for path in paths])
         release.manifest.files |= {
