@@ -130,6 +130,28 @@ def test_the_gate_closes_before_any_data_arrives(beta_release, hub, cli):
     assert hub.repos[REPO].gated == "manual"
 
 
+def test_a_gate_that_lets_everyone_in_is_closed(beta_release, hub, cli):
+    hub.add_repo(REPO, private=False).gated = "auto"
+    assert (cli("push", beta_release, REPO, "--public", "--gated").status, hub.repos[REPO].gated) == (0, "manual")
+
+
+@pytest.mark.parametrize(("kind", "column"), [("windows", "narration"), ("beta", "caption")])
+def test_a_gated_card_quotes_no_row(kind, column, hub, cli, load, request):
+    release = request.getfixturevalue(f"{kind}_release")
+    texts = [text[:30] for rows in load(release).values() for text in rows[column]]
+
+    def quotes():
+        return any(text in hub.repos[REPO].files["README.md"].decode() for text in texts)
+
+    cli("push", release, REPO, "--public", "--unscreened")
+    assert quotes()
+    run = cli("push", release, REPO, "--public", "--unscreened", "--gated")
+    assert (quotes(), "Earlier revisions' cards do quote" in run.err) == (False, True)
+    cli("push", release, REPO, "--public", "--unscreened")
+    assert not quotes()
+    assert "## How it was made" in hub.repos[REPO].files["README.md"].decode()
+
+
 def edit(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -154,6 +176,22 @@ def test_a_spoilt_release_is_refused_before_the_network(spoil, cause, windows_re
     run = cli("push", windows_release, REPO)
     assert (run.status, hub.requests) == (2, [])
     assert cause in run.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_licence_that_the_hub_lacks_is_refused_before_the_network(flags, windows_release, hub, cli):
+    for name in ("README.md", "surglavi.json"):
+        edit(windows_release / name, "cc-by-4.0", "cc-by-nc")
+    run = cli("push", windows_release, REPO, *flags)
+    assert (run.status, hub.requests) == (2, [])
+    assert "Did you mean cc-by-nc-4.0?" in run.err
+
+
+def test_a_card_that_the_hub_refuses_creates_nothing(windows_release, hub, cli):
+    edit(windows_release / "README.md", "- en\n", "- EN\n")
+    run = cli("push", windows_release, REPO)
+    assert (run.status, hub.repos) == (2, {})
+    assert "must only contain lowercase" in run.err
 
 
 def test_the_licence_of_beta_cannot_be_changed(beta_release, hub, cli):

@@ -5,13 +5,19 @@ import hashlib
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+import yaml
+
+_DATE = "2026-01-01T00:00:00.000Z"
 TOKEN, READ_TOKEN = "hf_writeTokenForTests", "hf_readTokenForTests"
 DROP = "drop"
+CUT = "cut"  # the answer ends half way
+LICENCES = {"cc-by-4.0", "cc-by-nc-4.0", "cc-by-nc-sa-4.0", "cc0-1.0", "mit", "apache-2.0", "other"}
 
 
 @contextmanager
@@ -26,6 +32,8 @@ def serving(handler):
 
 
 class QuietHandler(BaseHTTPRequestHandler):
+    cuts_short = False
+
     def log_message(self, *arguments):
         pass
 
@@ -39,7 +47,7 @@ class QuietHandler(BaseHTTPRequestHandler):
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(content)
+            self.wfile.write(content[: len(content) // 2] if self.cuts_short else content)
 
     def reply_with_range(self, content, **headers):
         if match := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
@@ -65,19 +73,54 @@ class Repository:
     private: bool = True
     gated: bool | str = False
     commits: dict = field(default_factory=dict)
+    """The files of every revision that can be read, by its hash."""
     tags: dict = field(default_factory=dict)
+    branches: dict = field(default_factory=dict)
+    """By name, and also refs/pr/N and refs/convert/NAME."""
+    parents: dict = field(default_factory=dict)
+    messages: dict = field(default_factory=dict)
+    stored: dict = field(default_factory=dict)
+    """The name of each large file by its SHA-256. One stays, whatever refers to it, until it is deleted."""
+    keeps_unreachable: bool = False
+    """As git does until it collects its garbage."""
 
-    def commit(self, files):
-        sha = hashlib.sha1(repr((len(self.commits), files)).encode()).hexdigest()
-        self.commits[sha] = files
+    def commit(self, files, branch="main", message="", parent=None):
+        sha = hashlib.sha1(repr((len(self.parents), files)).encode()).hexdigest()
+        self.commits[sha], self.messages[sha] = files, message
+        self.parents[sha], self.branches[branch] = parent or self.branches.get(branch), sha
+        self.stored |= {object_id(name, content): name for name, content in files.items() if is_large(name)}
         return sha
 
     def resolve(self, revision):
-        return list(self.commits)[-1] if revision == "main" else self.tags.get(revision, revision)
+        name = revision.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        return self.branches.get(name) or self.tags.get(name, revision)
+
+    def history(self, sha):
+        return [sha, *self.history(self.parents[sha])] if sha else []
+
+    def collect_garbage(self):
+        reachable = {sha for tip in (*self.branches.values(), *self.tags.values()) for sha in self.history(tip)}
+        for sha in set() if self.keeps_unreachable else self.commits.keys() - reachable:
+            del self.commits[sha], self.messages[sha]
 
     @property
     def files(self):
         return self.commits[self.resolve("main")]
+
+
+@dataclass
+class Refusal:
+    status: int
+    message: str = "injected"
+    headers: dict = field(default_factory=lambda: {"Retry-After": 0})
+
+
+def rate_limited(seconds):
+    limits = {"RateLimit": f'"api";r=0;t={seconds}', "RateLimit-Policy": '"fixed window";"api";q=1000;w=300'}
+    return Refusal(429, "We had to rate limit you.", limits)
+
+
+QUOTA = Refusal(403, "Private repository storage limit reached, please upgrade your plan to increase your limit", {})
 
 
 @dataclass
@@ -87,7 +130,7 @@ class Hub:
     blobs: dict = field(default_factory=dict)
     requests: list = field(default_factory=list)
     before: list = field(default_factory=list)
-    """Faults, each used once: a pattern for "METHOD path", and a status, DROP or a function."""
+    """Faults, each used once: a pattern for "METHOD path", and a status, a Refusal, DROP, CUT or a function."""
     after: list = field(default_factory=list)
     """The same, but the request takes effect first."""
 
@@ -114,12 +157,14 @@ class HubHandler(QuietHandler):
             self.reply = lambda *arguments, **headers: None
             self.route(line)
             del self.reply
-        if fault and fault != DROP:
-            self.reply(fault, {"error": "injected"}, Retry_After=0)
-        elif not fault:
+        self.cuts_short = fault == CUT
+        if fault in (None, CUT):
             self.route(line)
+        elif fault != DROP:
+            refusal = Refusal(fault) if isinstance(fault, int) else fault
+            self.reply(refusal.status, {"error": refusal.message}, X_Error_Message=refusal.message, **refusal.headers)
 
-    do_GET = do_HEAD = do_POST = do_PUT = handle_request
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = handle_request
 
     @staticmethod
     def take(faults, line):
@@ -134,11 +179,14 @@ class HubHandler(QuietHandler):
         if line.startswith("PUT /blobs/"):
             self.hub.blobs[hashlib.sha256(self.content).hexdigest()] = self.content
             return self.reply(200)
+        if line == "POST /api/validate-yaml":
+            return self.validate_card(json.loads(self.content)["content"])
+        if re.match(r"\w+ /v\d/", line):
+            return self.xet_storage(line)
         if token not in (TOKEN, READ_TOKEN):
             return self.reply(401, {"error": "Invalid credentials in Authorization header"})
-        if line == "POST /api/validate-yaml":
-            return self.reply(200, {})
-        if self.command in ("POST", "PUT") and token != TOKEN and "paths-info" not in line:
+        writes = self.command in ("POST", "PUT", "DELETE") or "write" in line
+        if writes and token != TOKEN and "paths-info" not in line:
             return self.reply(403, {"error": "Forbidden"})
         if line == "POST /api/repos/create":
             asked = json.loads(self.content)
@@ -146,15 +194,38 @@ class HubHandler(QuietHandler):
             if not (known := name in self.hub.repos):
                 self.hub.add_repo(name, private=asked.get("private") or asked.get("visibility") == "private")
             return self.reply(409 if known else 200, {"url": f"{self.hub.url}/datasets/{name}"})
-        match = re.fullmatch(r"\w+ (?:/api)?/datasets/([^/]+/[^/]+?)(?:\.git)?(?:/([\w-]+)(?:/([^/]+))?/?(.*))?", line)
+        pattern = r"(?:/api)?/(?:datasets/|models/)?([^/]+/[^/]+?)(?:\.git)?(?:/([\w-]+)(?:/([^/]+))?/?(.*))?"
+        match = re.fullmatch(pattern, urlsplit(self.path).path)
         if not match or match[1] not in self.hub.repos:
             return self.missing("RepoNotFound")
         self.name, self.repo, action = match[1], self.hub.repos[match[1]], (match[2] or "revision").replace("-", "_")
-        self.sha = self.repo.resolve("main" if action == "info" else match[3] or "main")
+        self.revision = unquote(match[3] or "main")
+        self.sha = self.repo.resolve(
+            "main" if action in ("info", "lfs_files", "auth_check", "branch") else self.revision
+        )
         if self.sha not in self.repo.commits:
             return self.missing("RevisionNotFound")
         self.files = self.repo.commits[self.sha]
-        return getattr(self, f"on_{action}")(match[4])
+        return getattr(self, f"on_{action}")(unquote(match[4] or ""))
+
+    def validate_card(self, card):
+        data = yaml.safe_load(card.split("---\n")[1]) if card.startswith("---\n") else {}
+        errors = [] if data.get("license", "other") in LICENCES else ['"license" must be one of [apache-2.0, mit]']
+        if not str(data.get("language", "en")).islower():
+            errors.append('"language" must only contain lowercase characters')
+        self.reply(400 if errors else 200, {"errors": [{"message": error} for error in errors], "warnings": []})
+
+    def on_xet_write_token(self, _):
+        self.reply(200, {"accessToken": "xet", "exp": int(time.time()) + 3600, "casUrl": self.hub.url})
+
+    def xet_storage(self, line):
+        """Takes the chunks without unpacking them, so a test puts the files in `blobs` itself."""
+        if "POST /v1/xorbs/" in line:
+            return self.reply(200, {"was_inserted": True})
+        return self.reply(200, {"result": 1}) if line == "POST /v1/shards" else self.reply(404)
+
+    def on_auth_check(self, _):
+        self.reply(200)
 
     def on_revision(self, _):
         siblings = [{"rfilename": name} for name in self.files]
@@ -199,6 +270,7 @@ class HubHandler(QuietHandler):
 
     def on_info(self, _):
         objects = json.loads(self.content)["objects"]
+        self.repo.stored = {item["oid"]: "" for item in objects} | self.repo.stored
         for item in (item for item in objects if item["oid"] not in self.hub.blobs):
             item["actions"] = {"upload": {"href": f"{self.hub.url}/blobs/{item['oid']}"}}
         self.reply(200, {"transfer": "basic", "objects": objects})
@@ -216,14 +288,71 @@ class HubHandler(QuietHandler):
                 files[value["path"]] = (
                     self.hub.blobs[value["oid"]] if "oid" in value else base64.b64decode(value["content"])
                 )
-        sha = self.repo.commit(files)
+        message = "\n\n".join(filter(None, [header["value"]["summary"], header["value"]["description"]]))
+        sha = self.repo.commit(files, self.revision, message)
         return self.reply(200, {"commitOid": sha, "commitUrl": f"{self.hub.url}/datasets/{self.name}/commit/{sha}"})
 
     def on_tag(self, _):
+        if self.command == "DELETE":
+            return self.delete_ref(self.repo.tags)
         tag = json.loads(self.content)["tag"]
         status = 409 if tag in self.repo.tags else 200
         self.repo.tags.setdefault(tag, self.sha)
-        self.reply(status, {})
+        return self.reply(status, {})
+
+    def on_branch(self, _):
+        if self.revision == "main" or self.revision.startswith("refs/pr/"):
+            return self.reply(400, {"error": f"Invalid reference for a branch: {self.revision}"})
+        if self.command == "DELETE":
+            return self.delete_ref(self.repo.branches)
+        status = 409 if self.revision in self.repo.branches else 200
+        start = json.loads(self.content).get("startingPoint", "main")
+        self.repo.branches.setdefault(self.revision, self.repo.resolve(start))
+        return self.reply(status, {})
+
+    def delete_ref(self, refs):
+        if not refs.pop(self.revision, None):
+            return self.missing("RevisionNotFound")
+        self.repo.collect_garbage()
+        return self.reply(200, {})
+
+    def on_refs(self, _):
+        def listed(refs, prefix):
+            full = {(n if n.startswith("refs/") else f"refs/heads/{n}"): sha for n, sha in refs.items()}
+            chosen = {ref: sha for ref, sha in full.items() if ref.startswith(prefix)}
+            return [{"name": ref.removeprefix(prefix), "ref": ref, "targetCommit": sha} for ref, sha in chosen.items()]
+
+        kinds = {"branches": "refs/heads/", "converts": "refs/convert/"}
+        kinds |= {"pullRequests": "refs/pr/"} if "include_prs" in self.query else {}
+        tags = listed({f"refs/tags/{name}": sha for name, sha in self.repo.tags.items()}, "refs/tags/")
+        self.reply(200, {kind: listed(self.repo.branches, prefix) for kind, prefix in kinds.items()} | {"tags": tags})
+
+    def on_commits(self, _):
+        about = {"authors": [], "date": _DATE, "message": ""}
+        self.reply(200, [about | {"id": sha, "title": self.repo.messages[sha]} for sha in self.repo.history(self.sha)])
+
+    def on_super_squash(self, _):
+        """Of one branch. Tags, other branches and pull requests keep the history that leads to them."""
+        if self.revision not in self.repo.branches or self.revision.startswith("refs/pr/"):
+            return self.reply(400, {"error": f"Invalid reference for a branch: {self.revision}"})
+        del self.repo.branches[self.revision]
+        self.repo.commit(dict(self.files), self.revision, json.loads(self.content)["message"])
+        self.repo.collect_garbage()
+        return self.reply(200, {})
+
+    def on_lfs_files(self, _):
+        if self.command == "GET":
+            about = {"oid": "0" * 40, "pushedAt": _DATE}
+            stored = self.repo.stored.items()
+            sizes = {oid: len(self.hub.blobs.get(oid, b"")) for oid, _ in stored}
+            return self.reply(200, [about | {"fileOid": oid, "filename": n, "size": sizes[oid]} for oid, n in stored])
+        for oid in json.loads(self.content)["deletions"]["sha"]:  # whether or not a revision uses it
+            self.repo.stored.pop(oid, None)
+            self.hub.blobs.pop(oid, None)
+            for files in self.repo.commits.values():
+                for name in [name for name, content in files.items() if object_id(name, content) == oid]:
+                    del files[name]
+        return self.reply(200, {})
 
 
 @contextmanager

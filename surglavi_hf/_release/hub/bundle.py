@@ -11,10 +11,11 @@ from huggingface_hub import DatasetCardData
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
 from surglavi_hf._release.card_file import REPO_PLACEHOLDER, join_card, read_card
-from surglavi_hf._release.manifest import CARD, MANIFEST, FileEntry
+from surglavi_hf._release.manifest import CARD, MANIFEST, FileEntry, Manifest
 from surglavi_hf._release.reader import Release
 
 _ONLY_FOR = re.compile(r" ?<!-- config: (\w+) -->")
+_QUOTED_ROW = re.compile(r"^A record of [^\n]*\n+(`{3,})json\n.*?^\1[ \t]*$\n*", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,16 @@ class Payload:
         return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
+@dataclass(frozen=True)
+class Bundle:
+    files: dict[str, Payload]
+    manifest: Manifest
+    card: str
+
+
 def make_bundle(
-    release: Release, repo_id: str, include: Collection[str], side_files: Mapping[str, Path]
-) -> dict[str, Payload]:
+    release: Release, repo_id: str, include: Collection[str], side_files: Mapping[str, Path], gated: bool = False
+) -> Bundle:
     manifest = release.manifest.model_copy(deep=True)
     if unknown := set(include) - set(manifest.configs):
         raise SurgLaViError(f"The release has no config {min(unknown)!r}, only {', '.join(manifest.configs)}.")
@@ -46,19 +54,21 @@ def make_bundle(
                 del manifest.files[file]
     sources = {name: release.path / name for name in manifest.files} | dict(side_files)
     manifest.files |= {n: FileEntry(sha256=file_digest(p), bytes=p.stat().st_size) for n, p in side_files.items()}
-    card = Payload.of_text(_card(release.path, repo_id, manifest.configs, side_files))
-    manifest.card_sha256 = card.sha256
+    card = _card(release.path, repo_id, manifest.configs, side_files, gated)
+    manifest.card_sha256 = Payload.of_text(card).sha256
     files = {name: Payload(sources[name], entry.bytes, entry.sha256) for name, entry in manifest.files.items()}
-    return files | {CARD: card, MANIFEST: Payload.of_text(manifest.to_json())}
+    return Bundle(files | {CARD: Payload.of_text(card), MANIFEST: Payload.of_text(manifest.to_json())}, manifest, card)
 
 
-def _card(release: Path, repo_id: str, sent: Collection[str], side_files: Collection[str]) -> str:
+def _card(release: Path, repo_id: str, sent: Collection[str], side_files: Collection[str], gated: bool) -> str:
     """The card as it stands, with the user's edits, listing only what is sent."""
     data, body = read_card(release)
     for key in ("configs", "dataset_info"):
         data[key] = [entry for entry in data[key] if entry["config_name"] in sent]
     lines = (line for line in body.split("\n") if not (match := _ONLY_FOR.search(line)) or match[1] in sent)
     body = _ONLY_FOR.sub("", "\n".join(lines)).replace(REPO_PLACEHOLDER, repo_id)
+    if gated:  # the gate keeps no one from the card
+        body = _QUOTED_ROW.sub("", body)
     if folders := sorted({"/".join(name.split("/")[:2]) for name in side_files}):
         listed = ", ".join(f"`{folder}`" for folder in folders)
         body += f"\n## Exports\n\nThe same rows for other trainers: {listed}. Unpack the tar files where they lie.\n"

@@ -14,6 +14,9 @@ from surglavi_hf._release.manifest import CARD
 PENDING = "surglavi-pending.json"
 """While a push takes several commits, this names the files that are ours though no manifest lists them."""
 
+PUBLISH = "Publish release"
+"""The message of the commit that switches readers to the new release."""
+
 FILES_PER_COMMIT = 100
 _FILES_PER_FOLDER, _FILES_PER_REPOSITORY, _BYTES_PER_FILE = 10_000, 100_000, 200 * 10**9
 
@@ -36,7 +39,7 @@ class Plan:
         """One commit if it fits. If not, one still switches the card and manifest, and with them what readers load."""
         if len(self.new) + len(self.changed) + len(self.stale) + self.has_pending <= FILES_PER_COMMIT:
             if self.new or self.changed or self.stale or self.has_pending:
-                yield Commit(self.new | self.changed, self.stale + [PENDING] * self.has_pending, "Publish release")
+                yield Commit(self.new | self.changed, self.stale + [PENDING] * self.has_pending, PUBLISH)
             return
         step = FILES_PER_COMMIT - 1
         early = [name for name in self.new if "/" in name]
@@ -45,7 +48,7 @@ class Plan:
             files = {name: self.new[name] for name in early[start : start + step]}
             yield Commit(files | ({} if start else pending), [], "Upload files for the next release")
         switch = {name: payload for name, payload in self.new.items() if "/" not in name} | self.changed
-        yield Commit(switch | ({} if early else pending), [], "Publish release")
+        yield Commit(switch | ({} if early else pending), [], PUBLISH)
         leftovers = [*self.stale, PENDING]
         for start in range(0, len(leftovers), FILES_PER_COMMIT):
             yield Commit({}, leftovers[start : start + FILES_PER_COMMIT], "Remove files of the last release")

@@ -9,12 +9,15 @@ from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import read_versioned
 from surglavi_hf._release.card_file import read_card
 from surglavi_hf._release.check.integrity import check_integrity
-from surglavi_hf._release.hub.bundle import Payload, make_bundle
-from surglavi_hf._release.hub.plan import PENDING, Plan, make_plan
+from surglavi_hf._release.hub.bundle import Bundle, make_bundle
+from surglavi_hf._release.hub.changes import history_warning
+from surglavi_hf._release.hub.licences import licence_problem
+from surglavi_hf._release.hub.plan import PENDING, PUBLISH, Plan, make_plan
 from surglavi_hf._release.hub.remote import Remote, Snapshot
-from surglavi_hf._release.manifest import CARD, FORMAT_VERSION, MANIFEST
+from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest
 from surglavi_hf._release.reader import Release
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE
@@ -29,6 +32,7 @@ class Destination:
     gated: bool = False
     include: tuple[str, ...] = ()
     with_exports: bool = False
+    allow_exposure: bool = False
 
 
 def check_publishable(release: Release, to: Destination) -> None:
@@ -50,6 +54,8 @@ def check_publishable(release: Release, to: Destination) -> None:
         )
     if not manifest.license:
         raise SurgLaViError("The release states no licence. Build it again with --license, such as cc-by-4.0.")
+    if problem := licence_problem(manifest.license):
+        raise SurgLaViError(f"{problem} Build the release again with --license.")
     licence = manifest.license if manifest.is_own_material else BETA_LICENSE
     if {manifest.license, str(read_card(release.path)[0].get("license"))} != {licence}:
         advice = "Build it again with --license." if manifest.is_own_material else "It cannot be changed."
@@ -61,12 +67,21 @@ def check_publishable(release: Release, to: Destination) -> None:
         )
 
 
-def push(release: Release, to: Destination, side_files: Mapping[str, Path], dry_run: bool, reporter: Reporter) -> Plan:
-    """`release` has passed `check_publishable`."""
-    bundle = make_bundle(release, to.repo_id, to.include, side_files)
+def push(
+    release: Release,
+    to: Destination,
+    side_files: Mapping[str, Path],
+    dry_run: bool,
+    reporter: Reporter,
+    *,
+    description: str = "",
+    warn_of_history: bool = True,
+) -> Plan:
+    """`release` has passed `check_publishable`. The description goes with the commit that switches to it."""
     remote = Remote(to.repo_id, reporter)
     with remote.explaining():
         state = remote.snapshot()
+        bundle = make_bundle(release, to.repo_id, to.include, side_files, to.gated or bool(state and state.gated))
         tagged = remote.snapshot(to.tag) if state and to.tag else None
         if tagged and _differences(tagged, bundle):
             raise SurgLaViError(
@@ -75,30 +90,40 @@ def push(release: Release, to: Destination, side_files: Mapping[str, Path], dry_
         if state is None and dry_run:
             reporter.note(f"Would create {to.repo_id} as a {'public' if to.public else 'private'} repository.")
         elif state is None:
-            make_plan(bundle, None, ())  # refuses what is over the limits, before anything exists
-            remote.create(private=not to.public)
+            make_plan(bundle.files, None, ())  # refuses what is over the limits, before anything exists
+            remote.create(not to.public, bundle.card)
             state = remote.current()
         if state:
             _check_visibility(state, to)
-        plan = make_plan(bundle, state, _our_files(remote, state) if state else ())
-        if state and CARD in plan.changed and MANIFEST not in state.files:
+        published = remote.manifest(state) if state else None
+        plan = make_plan(bundle.files, state, _our_files(remote, state, published) if state else ())
+        if CARD in plan.changed and not published:
             reporter.warn(f"The repository's {CARD} is replaced by the card. It stays in the history.")
-        if dry_run or not state:
-            return plan
-
-        if to.gated and not state.gated:
-            remote.gate()
-            if not remote.current().gated:
-                raise SurgLaViError(f"The Hub did not gate {to.repo_id}, so nothing was sent.")
-        for commit in plan.commits():
-            state = remote.commit(state, commit.add, commit.delete, commit.message)
-        if wrong := [*_differences(state, bundle), *(name for name in plan.stale if name in state.files)]:
-            raise SurgLaViError(f"After the push, {wrong[0]} in {to.repo_id} does not match the manifest. Push again.")
-        if to.tag and not tagged:
-            remote.tag(to.tag, state.commit)
-            if _differences(remote.current(to.tag), bundle):
-                raise SurgLaViError(f"The release is pushed, but someone else has just taken the tag {to.tag}.")
+        if published and warn_of_history and (warning := history_warning(to.repo_id, published, bundle.manifest)):
+            reporter.warn(warning)
+        if to.gated and to.public:
+            earlier = " Earlier revisions' cards do quote one." if published and state and not state.gated else ""
+            reporter.note(f"The card and the file names stay open to all, so the card quotes no row.{earlier}")
+        if state and not dry_run:
+            _send(remote, state, bundle, plan, to, description)
     return plan
+
+
+def _send(remote: Remote, state: Snapshot, bundle: Bundle, plan: Plan, to: Destination, description: str) -> None:
+    if to.gated and state.gated != "manual":  # with `auto`, whoever asks gets access at once
+        remote.gate()
+        if remote.current().gated != "manual":
+            raise SurgLaViError(f"The Hub did not gate {to.repo_id}, so nothing was sent.")
+    for commit in plan.commits():
+        details = description if commit.message == PUBLISH else ""
+        state = remote.commit(state, commit.add, commit.delete, commit.message, details)
+    if wrong := [*_differences(state, bundle), *(name for name in plan.stale if name in state.files)]:
+        raise SurgLaViError(f"After the push, {wrong[0]} in {to.repo_id} does not match the manifest. Push again.")
+    if to.tag:
+        if not remote.snapshot(to.tag):
+            remote.tag(to.tag, state.commit)
+        if _differences(remote.current(to.tag), bundle):
+            raise SurgLaViError(f"The release is pushed, but someone else has just taken the tag {to.tag}.")
 
 
 def _screening_gap(release: Release, to: Destination) -> str | None:
@@ -121,15 +146,16 @@ def _check_visibility(state: Snapshot, to: Destination) -> None:
         raise SurgLaViError(f"{to.repo_id} is public. Add --public if you mean to publish there.")
 
 
-def _our_files(remote: Remote, state: Snapshot) -> set[str]:
-    ours = {MANIFEST}
-    for name in (name for name in (MANIFEST, PENDING) if name in state.files):
-        listing = remote.read_json(name, state.commit)
-        if not isinstance(listing, dict) or listing.get("format_version") not in range(1, FORMAT_VERSION + 1):
-            raise SurgLaViError(f"{name} in {remote.id} is damaged, or from a newer surglavi-hf.")
-        ours.update(listing.get("files", ()))
+def _our_files(remote: Remote, state: Snapshot, published: Manifest | None) -> set[str]:
+    ours = {MANIFEST, *(published.files if published else ())}
+    if PENDING in state.files:
+        with remote.downloaded(PENDING, state) as path:
+            try:
+                ours.update(read_versioned(path, 1).get("files", ()))
+            except SurgLaViError as error:
+                raise SurgLaViError(f"{PENDING} in {remote.id} is damaged, or from a newer surglavi-hf.") from error
     return ours
 
 
-def _differences(snapshot: Snapshot, bundle: Mapping[str, Payload]) -> list[str]:
-    return [name for name, payload in bundle.items() if not snapshot.holds(name, payload)]
+def _differences(snapshot: Snapshot, bundle: Bundle) -> list[str]:
+    return [name for name, payload in bundle.files.items() if not snapshot.holds(name, payload)]

@@ -1,0 +1,49 @@
+"""The release that a repository holds now."""
+
+from dataclasses import dataclass
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.hub.push import Destination
+from surglavi_hf._release.hub.remote import Remote
+from surglavi_hf._release.hub.revisions import videos_not_among
+from surglavi_hf._release.manifest import Manifest
+from surglavi_hf._reporter import Reporter
+
+
+@dataclass(frozen=True)
+class Published:
+    repo_id: str
+    commit: str
+    public: bool
+    manifest: Manifest
+
+    @property
+    def exports(self) -> list[str]:
+        """The trainer formats that were pushed as side files."""
+        return sorted({name.split("/")[1] for name in self.manifest.files if name.startswith("exports/")})
+
+    def destination_for(self, cleaned: Manifest) -> Destination:
+        """For the same release less some videos: as public as this one, with the same configs."""
+        added = videos_not_among(cleaned.videos, self.manifest.videos)
+        if added and len(added) == len(cleaned.videos):
+            raise SurgLaViError(f"{self.repo_id} holds none of this release's videos. Is it the right repository?")
+        new = [f"the video {video.id}" for video in added]
+        new += [
+            f"the config {n}" for n, c in cleaned.configs.items() if not c.on_request and n not in self.manifest.configs
+        ]
+        if new:
+            raise SurgLaViError(
+                f"{self.repo_id} lacks {new[0]}, and a withdrawal publishes nothing new. Push the release first, and "
+                "then run this again."
+            )
+        include = tuple(name for name, c in cleaned.configs.items() if c.on_request and name in self.manifest.configs)
+        return Destination(self.repo_id, public=self.public, unscreened=True, include=include)
+
+
+def read_published(repo_id: str, reporter: Reporter) -> Published | None:
+    """None if the repository does not exist, or holds no release."""
+    remote = Remote(repo_id, reporter)
+    with remote.explaining("Reading"):
+        state = remote.snapshot()
+        manifest = remote.manifest(state) if state else None
+    return Published(repo_id, state.commit, not state.private, manifest) if state and manifest else None

@@ -1,0 +1,59 @@
+"""Which revisions of a repository may hold a video that the release no longer has."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from huggingface_hub import GitRefInfo, GitRefs
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.hub.plan import PENDING
+from surglavi_hf._release.hub.remote import Remote, Snapshot
+from surglavi_hf._release.manifest import CARD, MANIFEST, VideoEntry
+
+
+def videos_not_among(videos: Iterable[VideoEntry], others: Sequence[VideoEntry]) -> list[VideoEntry]:
+    """By content, since an id may be changed or pass to other footage. By id where the content is not known."""
+    digests, ids = {video.sha256 for video in others}, {video.id for video in others}
+    ids_without_digest = {video.id for video in others if not video.sha256}
+    return [v for v in videos if not ((v.sha256 in digests or v.id in ids_without_digest) if v.sha256 else v.id in ids)]
+
+
+@dataclass(frozen=True)
+class Revision:
+    snapshot: Snapshot
+    is_tainted: bool
+    """It lists a video that is not kept, or it cannot be vouched for: a push was under way, or its manifest is bad."""
+    foreign_files: list[str]
+    """Files that no push put there, so that their contents are unknown."""
+
+
+class Revisions:
+    """The repository's commits, each read once and judged against the videos that are kept."""
+
+    def __init__(self, remote: Remote, kept: Sequence[VideoEntry]) -> None:
+        self._remote, self._kept = remote, kept
+        self._read: dict[str, Revision] = {}
+
+    def refs(self) -> GitRefs:
+        return self._remote.call(self._remote.api.list_repo_refs, include_pull_requests=True)
+
+    def history(self, ref: GitRefInfo) -> list[Revision]:
+        """The newest first."""
+        revision = ref.ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        commits = self._remote.call(self._remote.api.list_repo_commits, revision=revision)
+        for commit in (commit.commit_id for commit in commits if commit.commit_id not in self._read):
+            self._read[commit] = self._judge(self._remote.current(commit))
+        return [self._read[commit.commit_id] for commit in commits]
+
+    def tainted(self) -> list[Snapshot]:
+        """Of all that have been read."""
+        return [revision.snapshot for revision in self._read.values() if revision.is_tainted]
+
+    def _judge(self, snapshot: Snapshot) -> Revision:
+        try:
+            manifest = self._remote.manifest(snapshot)
+        except SurgLaViError:
+            return Revision(snapshot, True, [])
+        ours = {".gitattributes", *((CARD, MANIFEST, *manifest.files) if manifest else ())}
+        removed = videos_not_among(manifest.videos, self._kept) if manifest else []
+        return Revision(snapshot, bool(removed) or PENDING in snapshot.files, sorted(snapshot.files.keys() - ours))
