@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub.utils import tqdm
+from huggingface_hub.errors import EntryNotFoundError, XetDownloadError
+from huggingface_hub.utils import httpx, tqdm
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, value_digest
 
 TRANSFORMERS_FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
+DOWNLOAD_ERRORS = (OSError, ValueError, httpx.HTTPError, EntryNotFoundError, XetDownloadError)
+"""All that the Hub's client raises for a download. One that breaks off is no OSError."""
 
 
 class _LateBar(tqdm):
@@ -26,9 +29,10 @@ def model_folder(model: str, files: Sequence[str]) -> Path:
         return Path(model).expanduser()
     try:
         return download_files(model, files)
-    except (OSError, ValueError) as error:
+    except DOWNLOAD_ERRORS as error:
         raise SurgLaViError(
-            f"The model {model} could not be downloaded ({type(error).__name__}). Check its name and the connection."
+            f"The model {model} could not be downloaded ({type(error).__name__}). Check its name and the connection, "
+            "and run the command again."
         ) from error
 
 

@@ -1,24 +1,27 @@
 """Speech recognition with word times."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import pairwise
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surglavi_hf import _pulse
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._models.whisper_files import WhisperFiles
+from surglavi_hf._models.whisper_device import WhisperOnDevice, gpu_problem
+from surglavi_hf._models.whisper_files import WhisperFiles, locate_whisper, terms_that_fit
 from surglavi_hf._records import Cue, Span
+from surglavi_hf._reporter import Reporter
 
 if TYPE_CHECKING:
-    from faster_whisper import BatchedInferencePipeline
+    from faster_whisper.transcribe import Segment
 
 SAMPLES_PER_MS = 16
 LONGEST_CLIP = 29_000  # ms; Whisper hears 30 s at a time
 _CLIP_MARGIN = 200  # ms
+_CLEAR_VOICE = 0.9  # the voice detector's probability; 0.5 is enough to be listened to
 
 Samples = NDArray[np.float32]
 
@@ -31,53 +34,93 @@ class Recogniser(Protocol):
         """The words said in these stretches."""
 
 
+def prepare_whisper(model: str, reporter: Reporter, glossary: Sequence[str] = ()) -> WhisperFiles:
+    """Before the first video: get the model, try it on the GPU, and say what will not go as the user expects."""
+    files = locate_whisper(model)
+    if (fitting := len(terms_that_fit(files, glossary))) < len(glossary):
+        reporter.warn(
+            f"The recogniser takes only the first {fitting} of the glossary's {len(glossary)} terms, up to "
+            f'"{glossary[fitting - 1]}". Put first those that it gets wrong.'
+        )
+    if problem := gpu_problem(files):
+        reporter.warn(problem)
+    return files
+
+
 class Whisper:
-    """faster-whisper behind Silero's voice detection, on a GPU if there is one. The model loads at first use."""
+    """faster-whisper behind Silero's voice detection, on a GPU if one works. The model loads at first use."""
 
     def __init__(self, files: WhisperFiles, language: str, glossary: Sequence[str] = (), threads: int = 0) -> None:
-        self._files, self._language, self._glossary, self._threads = files, language, ", ".join(glossary), threads
+        self._files, self._model = files, WhisperOnDevice(files, threads)
+        self._language, self._glossary = language, glossary
+
+    def for_video(self, language: str, glossary: Sequence[str]) -> Self:
+        """Another language or glossary on the same loaded model."""
+        other = copy(self)
+        other._language, other._glossary = language, glossary
+        return other
 
     def find_speech(self, samples: Samples) -> list[Span]:
-        from faster_whisper.vad import VadOptions, get_speech_timestamps
+        return _voice(samples, min_silence_duration_ms=200, max_speech_duration_s=LONGEST_CLIP / 1000)
 
-        options = VadOptions(min_silence_duration_ms=200, speech_pad_ms=0, max_speech_duration_s=LONGEST_CLIP / 1000)
-        found = get_speech_timestamps(samples, options)
-        return [Span(part["start"] // SAMPLES_PER_MS, part["end"] // SAMPLES_PER_MS) for part in found]
+    def detect_language(self, samples: Samples, speech: Sequence[Span]) -> tuple[str, float]:
+        """The language of the first half minute of voice, and its probability. `speech` must not be empty."""
+        model = self._model.pipeline.model
+        if not model.model.is_multilingual:
+            return "en", 1.0
+        voice = np.concatenate([samples[span.start * SAMPLES_PER_MS : span.end * SAMPLES_PER_MS] for span in speech])
+        language, probability, _ = model.detect_language(voice)
+        return language, probability
 
     def recognise(self, samples: Samples, speech: Sequence[Span]) -> Iterator[Cue]:
-        if not speech:
-            return
         clips = _clips(speech, len(samples) // SAMPLES_PER_MS)
-        self._pipeline.last_speech_timestamp = 0.0
-        try:
-            segments, _ = self._pipeline.transcribe(
-                samples,
-                language=self._language,
-                clip_timestamps=[{"start": clip.start / 1000, "end": clip.end / 1000} for clip in clips],
-                word_timestamps=True,
-                hotwords=self._glossary or None,
-                batch_size=16 if self._pipeline.model.model.device == "cuda" else 4,
-            )
-            for segment in segments:
-                _pulse.beat()
-                if segment.no_speech_prob < 0.6 or segment.avg_logprob > -1:  # Whisper's own rule for silence
-                    yield from _whole_words([(w.word, Span.from_seconds(w.start, w.end)) for w in segment.words])
-        except RuntimeError as error:
-            raise SurgLaViError(
-                f"The speech model failed: {error}. If the GPU is the cause, set CUDA_VISIBLE_DEVICES=-1."
-            ) from error
+        reached = -1.0
+        while remaining := [clip for clip in clips if clip.start > reached]:
+            try:
+                for segment in self._segments(samples, remaining):
+                    _pulse.beat()
+                    reached = 1000 * segment.start + 1
+                    if not _is_invented(segment, samples):
+                        yield from _whole_words([(w.word, Span.from_seconds(w.start, w.end)) for w in segment.words])
+            except RuntimeError as error:
+                self._model.leave_gpu(error)
+            else:
+                return
 
-    @cached_property
-    def _pipeline(self) -> "BatchedInferencePipeline":
-        from faster_whisper import BatchedInferencePipeline, WhisperModel
-
-        try:
-            model = WhisperModel(str(self._files.folder), device="auto", compute_type="auto", cpu_threads=self._threads)
-        except (RuntimeError, ValueError) as error:
-            raise SurgLaViError(f"The speech model {self._files.name} cannot be loaded: {error}") from error
-        if self._language not in model.supported_languages:
+    def _segments(self, samples: Samples, clips: Sequence[Span]) -> "Iterable[Segment]":
+        pipeline = self._model.pipeline
+        if self._language not in pipeline.model.supported_languages:
             raise SurgLaViError(f"The speech model {self._files.name} does not know the language {self._language!r}.")
-        return BatchedInferencePipeline(model)
+        pipeline.last_speech_timestamp = 0.0
+        segments, _ = pipeline.transcribe(
+            samples,
+            language=self._language,
+            clip_timestamps=[{"start": clip.start / 1000, "end": clip.end / 1000} for clip in clips],
+            word_timestamps=True,
+            hotwords=", ".join(terms_that_fit(self._files, self._glossary)) or None,
+            batch_size=16 if self._model.on_gpu else 4,
+        )
+        return segments
+
+
+def _voice(samples: Samples, **options: float) -> list[Span]:
+    from faster_whisper.vad import VadOptions, get_speech_timestamps
+
+    found = get_speech_timestamps(samples, VadOptions(speech_pad_ms=0, **options))
+    return [Span(part["start"] // SAMPLES_PER_MS, part["end"] // SAMPLES_PER_MS) for part in found]
+
+
+def _is_invented(segment: "Segment", samples: Samples) -> bool:
+    """Whisper's own rule: it is unsure of the words, and there is probably no speech.
+
+    large-v3-turbo puts the chance of no speech at about 1e-10 whatever it hears. Then the voice detector is asked.
+    """
+    if segment.avg_logprob > -1:
+        return False
+    if segment.no_speech_prob > 1e-6:
+        return segment.no_speech_prob >= 0.6
+    span = Span.from_seconds(max(0, segment.start - 0.5), segment.end + 0.5)
+    return not _voice(samples[span.start * SAMPLES_PER_MS : span.end * SAMPLES_PER_MS], threshold=_CLEAR_VOICE)
 
 
 def _clips(speech: Sequence[Span], duration: int) -> list[Span]:

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +12,16 @@ from filelock import FileLock
 
 from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._files import value_digest
-from surglavi_hf._models.downloads import download_files, model_identity
+from surglavi_hf._models.downloads import DOWNLOAD_ERRORS, download_files, model_identity
 
 _SMALL_FILES = ["*.json", "*.txt", "model.bin"]
+_PROMPT_TOKENS = 223  # half of what the decoder holds, less one
+_ELSEWHERE = {
+    "large": "Systran/faster-whisper-large-v3",
+    "distil-large-v3.5": "distil-whisper/distil-large-v3.5-ct2",
+    "large-v3-turbo": "mobiuslabsgmbh/faster-whisper-large-v3-turbo",
+    "turbo": "mobiuslabsgmbh/faster-whisper-large-v3-turbo",
+}
 
 
 @dataclass(frozen=True)
@@ -45,16 +54,35 @@ def locate_whisper(model: str) -> WhisperFiles:
     return WhisperFiles(converted, files.name, files.revision)
 
 
-def _download(model: str, patterns: list[str]) -> Path:
-    from faster_whisper import available_models, download_model
+def terms_that_fit(files: WhisperFiles, terms: Sequence[str]) -> list[str]:
+    """The first terms, as many as Whisper takes in whole: about 40 surgical ones."""
+    from tokenizers import Tokenizer
 
-    if "/" not in model and model not in available_models():
-        raise SurgLaViError(f"There is no speech model {model!r}. Choose from {', '.join(available_models())}.")
+    path = files.folder / "tokenizer.json"
+    if not terms or not path.exists():  # faster-whisper then fetches a tokenizer, and makes the cut itself
+        return list(terms)
+    tokenizer = Tokenizer.from_file(str(path))
+
+    def tokens(count: int) -> int:
+        return len(tokenizer.encode(" " + ", ".join(terms[:count]), add_special_tokens=False))
+
+    return list(terms[: bisect_right(range(1, len(terms) + 1), _PROMPT_TOKENS, key=tokens)])
+
+
+def repository_of(name: str) -> str:
+    """Where faster-whisper keeps the model of this name. Its own download would show no progress."""
+    from faster_whisper import available_models
+
+    if name not in available_models():
+        raise SurgLaViError(f"There is no speech model {name!r}. Choose from {', '.join(available_models())}.")
+    family, size = ("distil-whisper", name.removeprefix("distil-")) if "distil" in name else ("whisper", name)
+    return _ELSEWHERE.get(name, f"Systran/faster-{family}-{size}")
+
+
+def _download(model: str, patterns: list[str]) -> Path:
     try:
-        if "/" not in model:
-            return Path(download_model(model))
-        return download_files(model, patterns)
-    except (OSError, ValueError) as error:
+        return download_files(model if "/" in model else repository_of(model), patterns)
+    except DOWNLOAD_ERRORS as error:
         raise SurgLaViError(
             f"The speech model {model} could not be downloaded ({type(error).__name__}). "
             "Check its name and the connection, or give --asr-model another model or a folder."
@@ -75,7 +103,7 @@ def _convert(model: str, target: Path) -> None:
         transformers.AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(partial / "tokenizer.json"))
         transformers.AutoFeatureExtractor.from_pretrained(source).to_json_file(partial / "preprocessor_config.json")
         partial.rename(target)
-    except (OSError, ValueError, RuntimeError) as error:
+    except (*DOWNLOAD_ERRORS, RuntimeError) as error:
         raise SurgLaViError(f"The speech model {model} could not be converted: {error}") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
