@@ -1,10 +1,14 @@
 """Downloading a release's videos with yt-dlp."""
 
+import random
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._media.timeline import read_timeline
@@ -13,6 +17,9 @@ from surglavi_hf._sources.locate import VideoFinder
 
 _PARTIAL = ".partial"  # hidden, so that nothing in it is taken for a video
 _SAFE_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
+_YOUTUBE_PAUSE = 10  # seconds, and up to twice that: what yt-dlp advises against YouTube's limit
+_BLOCKED = re.compile(r"rate-limited|not a bot|captcha|HTTP Error 429", re.IGNORECASE)
+_FORBIDDEN_IN_A_ROW = 5
 
 
 @dataclass
@@ -21,14 +28,25 @@ class Coverage:
     """By the YouTube id of each video that is needed."""
     present: set[str] = field(default_factory=set)
     failures: list[str] = field(default_factory=list)
+    blocked: bool = False
+    """The server stopped serving this machine, so the remaining videos were not tried."""
 
 
-class _Silent:
-    """yt-dlp's errors reach us as exceptions, and the rest is not for our users."""
+class _Log:
+    """yt-dlp's errors reach us as exceptions. Its warnings say why videos are about to fail, so each is shown once."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter, self._shown = reporter, set[str]()
+
+    def warning(self, message: str) -> None:
+        text = re.sub(r"^\[\w+\] ([\w-]{11}: )?", "", message)
+        if text not in self._shown and not message.startswith("[generic]"):
+            self._shown.add(text)
+            self._reporter.warn(f"yt-dlp: {text}")
 
     def debug(self, message: str) -> None: ...
 
-    info = warning = error = debug
+    info = error = debug
 
 
 def fetch_videos(
@@ -40,13 +58,22 @@ def fetch_videos(
     max_height: int,
     cookies: Path | None,
     cookies_from_browser: str | None,
+    pause: float | None = None,
 ) -> Coverage:
-    """Download what `out` lacks, as <YouTube id>.<suffix>. Each video is its name, YouTube id and number of rows."""
+    """Download what `out` lacks, as <YouTube id>.<suffix>. Each video is its name, YouTube id and number of rows.
+
+    Between videos it waits `pause` seconds, or up to twice that. By default only YouTube gets a pause.
+    """
     require_extra("fetch", "Downloading videos", "yt_dlp")
     if "{id}" not in url or not url.startswith(("http://", "https://")):
         raise SurgLaViError("--url must be an http or https address with {id} in it.")
     if cookies and not cookies.is_file():
         raise SurgLaViError(f"{cookies} does not exist.")
+    if pause is not None and not 0 <= pause <= 3600:
+        raise SurgLaViError("--pause must be between 0 and 3600 seconds.")
+    from_youtube = is_youtube(url)
+    if pause is None:
+        pause = _YOUTUBE_PAUSE if from_youtube else 0
     out.mkdir(parents=True, exist_ok=True)
     finder, coverage = VideoFinder(out), Coverage()
     for name, youtube_id, rows in videos:
@@ -60,23 +87,46 @@ def fetch_videos(
         "format_sort": [f"res:{max_height}", "vcodec:h264", "proto"],
         "paths": {"home": str(out / _PARTIAL)},
         "cookiesfrombrowser": cookies_from_browser and (cookies_from_browser,),
-        "logger": _Silent(),
+        "logger": _Log(reporter),
         "noplaylist": True,
         "noprogress": True,
         "retries": 3,
+        "fragment_retries": 10,  # as on yt-dlp's command line; its Python default is none
+        "sleep_interval_requests": 0.75 if pause else 0,
         "skip_unavailable_fragments": False,
     }
     wanted = [youtube_id for youtube_id in coverage.rows if youtube_id not in coverage.present]
+    if wanted and from_youtube and not find_spec("yt_dlp_ejs"):
+        reporter.warn("YouTube needs yt-dlp's JavaScript support, which is missing. Run: pip install -U '.[fetch]'")
+    forbidden = 0
     with reporter.task("Downloading", len(wanted)) as set_done:
         for done, youtube_id in enumerate(wanted, 1):
+            if pause and done > 1:
+                time.sleep(random.uniform(pause, 2 * pause))
             try:
                 path = _download(youtube_id, url, options, cookies)
-                path.replace(out / path.name)
-                coverage.present.add(youtube_id)
             except SurgLaViError as error:
                 coverage.failures.append(f"{youtube_id}: {error}")
+                reporter.warn(coverage.failures[-1])
+                # A mirror may answer 403 for a file that it lacks. YouTube does so to a machine that it has blocked.
+                forbidden = forbidden + 1 if from_youtube and "HTTP Error 403" in str(error) else 0
+                coverage.blocked = bool(_BLOCKED.search(str(error))) or forbidden >= _FORBIDDEN_IN_A_ROW
+            else:
+                path.replace(out / path.name)
+                coverage.present.add(youtube_id)
+                forbidden = 0
+            if coverage.blocked:
+                reporter.warn(
+                    f"{urlsplit(url).hostname} is blocking this machine, so {len(wanted) - done:,} videos were not "
+                    "tried. Run the same command in an hour. A longer --pause, --cookies or a newer yt-dlp may help."
+                )
+                break
             set_done(done)
     return coverage
+
+
+def is_youtube(url: str) -> bool:
+    return f".{urlsplit(url).hostname}".endswith((".youtube.com", ".youtu.be"))
 
 
 def _download(youtube_id: str, url: str, options: dict[str, Any], cookies: Path | None) -> Path:
