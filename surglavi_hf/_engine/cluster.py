@@ -1,6 +1,7 @@
 """The same steps on a Ray cluster. Videos and the work folder must lie at the same paths on every node."""
 
 import logging
+import math
 import os
 import time
 from collections import Counter, deque
@@ -67,7 +68,7 @@ class RayEngine:
             self._dismiss_all(ray)
         waiting, losses, stuck_since = deque(jobs), Counter[str](), time.monotonic()
         while waiting or any(seat.job for seat in self._seats):
-            while len(self._seats) < min(places, len(waiting) + sum(bool(seat.job) for seat in self._seats)):
+            while len(self._seats) < self._actors_wanted(places, len(waiting)):
                 actor = (
                     ray.remote(_Worker).options(max_concurrency=2, **needs).remote(self._work, int(needs["num_cpus"]))
                 )
@@ -98,8 +99,8 @@ class RayEngine:
                 raise SurgLaViError(
                     "No worker starts on the Ray cluster. Is it full, or is surglavi-hf missing on its nodes?"
                 )
-        if uses_model:
-            self._dismiss_all(ray)
+        for seat in [seat for seat in self._seats if uses_model or not seat.ready]:
+            self._dismiss(ray, seat)
 
     def close(self) -> None:
         if self._seats or self._connected_here:
@@ -121,18 +122,36 @@ class RayEngine:
             local = here if self._options.ray == "local" else {}
             try:
                 ray.init(self._options.ray, logging_level=logging.ERROR, log_to_driver=False, **local)
+            except RuntimeError as error:
+                ray.shutdown()
+                advice = " Install the cluster's versions of Ray and Python here." if "mismatch" in str(error) else ""
+                raise SurgLaViError(
+                    f"The Ray cluster at {self._options.ray} cannot be joined: {' '.join(str(error).split())}.{advice}"
+                ) from error
             except (ConnectionError, ValueError) as error:
                 raise SurgLaViError(f"There is no Ray cluster at {self._options.ray}: {error}") from error
             self._connected_here = True
         return ray
 
     def _needs(self, ray: Any, uses_model: bool) -> tuple[dict[str, float], int]:
-        """What each actor asks for, and how many fit."""
+        """What each actor asks for, and how many fit now."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
-        gpus = sum(int(node.get("GPU", 0)) for node in nodes) if uses_model else 0
-        cores = int(min([CORES_PER_MODEL, *(node["CPU"] for node in nodes)])) if uses_model and not gpus else 1
-        places = gpus or max(1, sum(int(node["CPU"]) // cores for node in nodes))
-        return {"num_cpus": cores, "num_gpus": min(gpus, 1)}, min(places, self._options.workers or places)
+        with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
+        if with_gpus and uses_model:
+            return {"num_cpus": 1, "num_gpus": 1}, sum(int(node["GPU"]) for node in with_gpus)
+        if with_gpus and self._options.gpu_decoding:  # an actor is given a GPU only if it reserves a share of one
+            cores_per_gpu = max(math.ceil(node["CPU"] / node["GPU"]) for node in with_gpus)
+            share = math.floor(1000 / cores_per_gpu) / 1000
+            return {"num_cpus": 1, "num_gpus": share}, sum(int(node["CPU"]) for node in with_gpus)
+        cores = int(min([CORES_PER_MODEL, *(node["CPU"] for node in nodes)])) if uses_model else 1
+        return {"num_cpus": cores, "num_gpus": 0}, sum(int(node["CPU"]) // cores for node in nodes)
+
+    def _actors_wanted(self, places: int, waiting: int) -> int:
+        """Some more than run: actors that wait for a place make an autoscaler add nodes, and move onto new ones."""
+        running = sum(seat.ready for seat in self._seats)
+        wanted = max(places, running + running // 2 + 1)
+        videos = waiting + sum(bool(seat.job) for seat in self._seats)
+        return min(wanted, videos, self._options.workers or wanted)
 
     def _poll(self, ray: Any, seat: _Seat, progress: Progress) -> Outcome | None:
         if seat.job and ray.wait([seat.outcome], timeout=0)[0]:
