@@ -12,8 +12,8 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, value_digest
 
 TRANSFORMERS_FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
-DOWNLOAD_ERRORS = (OSError, ValueError, httpx.HTTPError, EntryNotFoundError, XetDownloadError)
-"""All that the Hub's client raises for a download. One that breaks off is no OSError."""
+DOWNLOAD_ERRORS = (OSError, ValueError, RuntimeError, httpx.HTTPError, EntryNotFoundError, XetDownloadError)
+"""All that the Hub's client raises for a download. One that breaks off is no OSError, nor are all of Xet's."""
 
 
 class _LateBar(tqdm):

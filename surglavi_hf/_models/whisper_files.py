@@ -103,7 +103,7 @@ def _convert(model: str, target: Path) -> None:
         transformers.AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(partial / "tokenizer.json"))
         transformers.AutoFeatureExtractor.from_pretrained(source).to_json_file(partial / "preprocessor_config.json")
         partial.rename(target)
-    except (*DOWNLOAD_ERRORS, RuntimeError) as error:
+    except DOWNLOAD_ERRORS as error:
         raise SurgLaViError(f"The speech model {model} could not be converted: {error}") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
