@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -14,6 +13,7 @@ import pytest
 from surglavi_hf import SurgLaViError, WindowsBuilder
 from tests.support import stamped
 from tests.support.inputs import STEPS, add_video, srt, steady_cues
+from tests.support.paused import paused_in
 
 
 def contents(folder):
@@ -207,13 +207,10 @@ def test_newer_formats_are_refused(windows_release, clinic, cli):
     assert "from a newer surglavi-hf" in cli("build", "windows", clinic, "--out", windows_release).err
 
 
-@pytest.mark.parametrize("sign", ["r.work/videos/*/probe-*", "r.work/videos/*/frames-*", ".r.next/data/windows/*"])
-def test_after_a_kill_the_same_command_gives_the_same_release(sign, clinic, windows_release, cli, tmp_path):
-    arguments = ["build", "windows", str(clinic), "--out", str(tmp_path / "r"), "--license", "cc-by-4.0"]
-    with subprocess.Popen([sys.executable, "-m", "surglavi_hf", *arguments], start_new_session=True) as build:
-        while not list(tmp_path.glob(sign)):
-            assert build.poll() is None
-            time.sleep(0.002)
+@pytest.mark.parametrize("step", ["Reading videos", "Taking frames", "Writing the release"])
+def test_after_a_kill_the_same_command_gives_the_same_release(step, clinic, windows_release, cli, tmp_path):
+    arguments = ["build", "windows", clinic, "--out", tmp_path / "r", "--license", "cc-by-4.0"]
+    with paused_in(step, *arguments) as build:
         os.killpg(build.pid, signal.SIGKILL)
     assert not (tmp_path / "r").exists()
 

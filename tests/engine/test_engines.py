@@ -2,7 +2,6 @@ import errno
 import os
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -14,6 +13,7 @@ from surglavi_hf._records import Corpus, Video
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from tests.support.inputs import ROOT
+from tests.support.paused import paused_in
 from tests.support.steps import misbehave
 
 
@@ -107,11 +107,9 @@ def cluster(monkeypatch):
 def test_ray_survives_the_loss_of_a_node_and_gives_the_same_files(cluster, clinic, windows_release, tmp_path):
     nodes, second = cluster
     arguments = ["build", "windows", clinic, "--out", tmp_path / "r", "--ray", nodes.address]
-    with subprocess.Popen([sys.executable, "-m", "surglavi_hf", *arguments]) as build:
-        while len(list(tmp_path.glob("r.work/videos/*/sentences-*"))) < 2:
-            assert build.poll() is None
-            time.sleep(0.002)
+    with paused_in("Timing sentences", *arguments) as build:
         nodes.remove_node(second, allow_graceful=False)
+        build.stdin.close()
         assert build.wait(180) == 0
     assert data_files(tmp_path / "r") == data_files(windows_release)
 
