@@ -25,6 +25,8 @@ class BuilderArguments(BaseModel):
     """The cache, which lets a build resume. By default `surglavi.work` in the current folder."""
     cache_dir: StrPath | None = None
     """Where `download_and_prepare` keeps its Arrow files. By default in the work folder."""
+    allow_exposure: bool = False
+    """Go on although the build shows what the release that it replaces hid."""
     progress: bool = True
     """Draw progress bars."""
 

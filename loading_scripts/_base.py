@@ -12,17 +12,27 @@ import datasets
 
 from surglavi_hf._build.drafting import lay_out
 from surglavi_hf._build.flow import Recipe, run_flow
+from surglavi_hf._build.guard import guard
 from surglavi_hf._build.places import last_release, note_release
 from surglavi_hf._engine.batch import Batch
-from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._engine.work import REPORT, WorkFolder
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import local_path
+from surglavi_hf._files import local_path, write_text
+from surglavi_hf._records import Corpus
 from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
-from surglavi_hf._release.folder import check_destination
+from surglavi_hf._release.exposure import lost_review, refuse_exposure
+from surglavi_hf._release.folder import check_destination, existing_release
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._release.review_folder import Review, read_review, review_folder_of, review_signature, save_flags
+from surglavi_hf._release.review_folder import (
+    Review,
+    bind_review,
+    read_review,
+    review_folder_of,
+    review_signature,
+    save_flags,
+)
 from surglavi_hf._release.review_originals import save_originals
 from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._release.write import require_rows, write_release
@@ -61,7 +71,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         self._kind, self._source, self._options = layout.kind, source, options or RunOptions()
         self._work = WorkFolder.open(local_path(arguments.work or "surglavi.work"))
         self._arrow_folder = local_path(arguments.cache_dir or self._work.root / "builder")
-        self._reporter = Reporter(arguments.progress)
+        self._reporter, self._allow_exposure = Reporter(arguments.progress), arguments.allow_exposure
         self._out: Path | None = None
         self._made: tuple[Draft, object] | None = None
         """The latest draft, and the state of the review that it holds."""
@@ -84,9 +94,14 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
             return draft, write_release(draft, out, self._reporter, folder)
 
         self._out, self._made = out, None
+        bind_review(review_folder_of(out))
+        self._warn_of_other_review(out)
         draft, manifest = self._build(write)
         save_flags(review_folder_of(out), draft.flags)
         save_originals(review_folder_of(out), draft.originals)
+        if draft.report:
+            write_text(self._work.root / REPORT, json.dumps(draft.report, indent=1))
+        bind_review(review_folder_of(out))
         note_release(self._work, self._kind, self._source, out)
         self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
@@ -113,11 +128,27 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         """Called with the release that is about to be replaced."""
 
     def _build(self, write: Callable[[Draft], T]) -> T:
-        review = self._review()
+        review, out = self._review(), self._release_folder()
+        replaced = existing_release(out) if out and not self._allow_exposure else None
+        if replaced:  # at once, before a hook or a server gets what the review had removed
+            refuse_exposure(lost_review(replaced, review.log), str(out))
+
+        def guarded(corpus: Corpus) -> T:
+            draft = lay_out(corpus, recipe, review, self._reporter)
+            if replaced and out:
+                guard(out, replaced, draft.manifest, self._work)
+            return write(draft)
+
         with Batch(self._work, self._options, self._reporter) as batch:
             recipe = self._recipe(review, batch)
-            return run_flow(
-                recipe, review, batch, lambda corpus: write(lay_out(corpus, recipe, review, self._reporter))
+            return run_flow(recipe, review, batch, guarded)
+
+    def _warn_of_other_review(self, out: Path) -> None:
+        other = last_release(self._work, self._kind, self._source)
+        if other and not self._review().entries and read_review(review_folder_of(other)).entries:
+            self._reporter.warn(
+                f"These videos were reviewed for {other}, and {out} gets none of those decisions. To take them over, "
+                f"copy {review_folder_of(other).name} to {review_folder_of(out)}."
             )
 
     def _draft(self) -> Draft:
@@ -129,15 +160,14 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         require_rows(self._made[0])
         return self._made[0]
 
-    def _review_folder(self) -> Path | None:
-        out = self._out or last_release(self._work, self._kind, self._source)
-        return review_folder_of(out) if out else None
+    def _release_folder(self) -> Path | None:
+        return self._out or last_release(self._work, self._kind, self._source)
 
     def _review(self) -> Review:
-        return read_review(folder) if (folder := self._review_folder()) else Review()
+        return read_review(review_folder_of(out)) if (out := self._release_folder()) else Review()
 
     def _review_state(self) -> object:
-        return review_signature(folder) if (folder := self._review_folder()) else []
+        return review_signature(review_folder_of(out)) if (out := self._release_folder()) else []
 
     def _keep_arrow_under(self, digest: str) -> None:
         """`datasets` fixes its folder when a builder is initialised. Named after the rows, it never holds old ones."""

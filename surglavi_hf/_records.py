@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from surglavi_hf._media.timeline import VideoInfo
-    from surglavi_hf._release.review_folder import Flag
+    from surglavi_hf._release.flags import Flag
     from surglavi_hf._release.review_originals import VideoOriginals
 
 TextSource = Literal["structured", "whisper"]
@@ -235,6 +235,8 @@ class Video:
     edits: Edits = field(default_factory=Edits)
     language: str | None = None
     audio_track: int | None = None
+    has_own_id: bool = False
+    """Whether the sheet gives it another name than its file has."""
     youtube_id: str | None = None
     seconds: float | None = None
 
@@ -305,6 +307,10 @@ class Corpus:
 
     def map(self, change: Callable[[Video], Video]) -> "Corpus":
         return replace(self, videos=tuple(map(change, self.videos)))
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {video.id: video.digest for video in self.videos if video.digest}
 
     def noting(self, **additions: Mapping[str, Any]) -> "Corpus":
         """With more `models`, `made_by`, `counts` or `settings` for the manifest."""

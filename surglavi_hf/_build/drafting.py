@@ -1,6 +1,8 @@
 """From the corpus at the end of the flow to the manifest and rows of its release."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 from surglavi_hf._build.corrections import originals_of
 from surglavi_hf._build.flow import Recipe
@@ -8,13 +10,16 @@ from surglavi_hf._build.media_extras import source_files
 from surglavi_hf._build.protection import summarise_flags
 from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.draft import Draft, Row, count_reasons
-from surglavi_hf._release.manifest import Manifest, VideoEntry
+from surglavi_hf._release.flags import Flag
+from surglavi_hf._release.manifest import FlagEntry, Manifest, VideoEntry
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import tally_review
 from surglavi_hf._reporter import Reporter
 
 
 def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) -> Draft:
+    review = review.following(corpus.digests)
+
     def rows(config: str, split: str) -> Iterator[Row]:
         for video in corpus.videos:
             if video.split == split:
@@ -32,14 +37,36 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
         counts=dict(corpus.counts),
         screen=summarise_flags(corpus, reporter) if recipe.settings.get("screen") else None,
         review=tally_review(review, (segment for video in corpus.videos for segment in video.segments), reporter),
-        videos=list(map(_entry, corpus.videos)),
+        review_log=review.log,
+        videos=[_entry(video, review) for video in corpus.videos],
     )
     copies = source_files({video.id: video.source_copy for video in corpus.videos if video.source_copy})
     flags = [flag for video in corpus.videos for flag in video.flags]
-    return Draft(manifest, recipe.layout, rows, list(corpus.failures), copies, flags, originals_of(corpus))
+    _warn_of_lost_flags(review, flags, reporter)
+    report = _report(corpus) if recipe.origin == "videos" else None
+    failures, originals = list(corpus.failures), originals_of(corpus)
+    return Draft(manifest, recipe.layout, rows, failures, copies, report=report, flags=flags, originals=originals)
 
 
-def _entry(video: Video) -> VideoEntry:
+def _report(corpus: Corpus) -> dict[str, Any]:
+    return {
+        "files": {video.id: str(video.path.resolve()) for video in corpus.videos},
+        "failures": [asdict(failure) for failure in corpus.failures],
+        "written_but_not_spoken": {video.id: video.unspoken for video in corpus.videos if video.unspoken},
+    }
+
+
+def _warn_of_lost_flags(review: Review, flags: list[Flag], reporter: Reporter) -> None:
+    known = {flag.id for flag in (*review.found, *flags)}
+    if lost := sum(ruling == "confirmed" and name not in known for name, ruling in review.flags.items()):
+        reporter.warn(
+            f"Flags that were confirmed, but that flags.json no longer describes: {lost:,}. What they marked is not "
+            "removed. Build with --screen, and look at the open flags."
+        )
+
+
+def _entry(video: Video, review: Review) -> VideoEntry:
+    answered = (flag for flag in video.flags if flag.id in review.answered_flags)
     return VideoEntry(
         id=video.id,
         youtube_id=video.youtube_id,
@@ -50,4 +77,12 @@ def _entry(video: Video) -> VideoEntry:
         dropped=count_reasons(segment.reason for segment in video.segments),
         sentences_removed=count_reasons(sentence.reason for sentence in video.sentences),
         masks=list(video.edits.masks),
+        has_own_id=video.has_own_id,
+        has_group=bool(video.group),
+        hidden=[_flag_entry(flag) for flag in video.flags if flag.state == "removed"],
+        cleared=[_flag_entry(flag) for flag in answered if flag.state != "removed"],
     )
+
+
+def _flag_entry(flag: Flag) -> FlagEntry:
+    return FlagEntry(key=flag.key, kind=flag.kind, in_picture=flag.place == "picture", spans=flag.spans, box=flag.box)

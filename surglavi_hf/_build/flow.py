@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from surglavi_hf._build.corrections import correct_captions, correct_narration
 from surglavi_hf._build.hooks import apply_filters
+from surglavi_hf._build.protection import mark_blocked
 from surglavi_hf._build.reviewing import apply_review
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._records import Corpus, Filter, Span
@@ -59,7 +60,7 @@ def run_flow(recipe: Recipe, review: Review, batch: Batch, write: Callable[[Corp
     corpus = correct_captions(recipe.caption(corpus), review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
     corpus = recipe.screen_pictures(corpus)
-    corpus = recipe.take_frames(corpus)
+    corpus = recipe.take_frames(corpus.map(mark_blocked))
     corpus = corpus.map(link_parents)
     corpus = recipe.split(corpus)
     return write(corpus)

@@ -1,57 +1,37 @@
-"""Ruling on privacy flags, and removing what they mark from a video's text and pictures."""
+"""Ruling on privacy flags, and removing what they mark. A confirmed flag holds whether or not the screen runs."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from surglavi_hf._files import value_digest
-from surglavi_hf._records import Corpus, Reason, Segment, Video
-from surglavi_hf._release.manifest import ScreenEntry
-from surglavi_hf._release.review_folder import Flag, Review
+from surglavi_hf._records import Box, Corpus, Reason, Segment, Span, Video
+from surglavi_hf._release.flags import Flag, flag_id
+from surglavi_hf._release.manifest import ANONYMOUS_ID, ScreenEntry
+from surglavi_hf._release.review_folder import Review
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.privacy.identifiers import redact, replacements
 
 
-def protect_text(video: Video, review: Review, settings: VideoSettings, reporter: Reporter) -> Video:
-    flags = [_ruled(flag, video, review, settings.flagged_text == "replace") for flag in video.flags]
-    removed = [flag for flag in flags if flag.state == "removed"]
-    table = replacements((flag.text, flag.kind) for flag in removed)
+def protect(corpus: Corpus, review: Review, settings: VideoSettings, reporter: Reporter) -> Corpus:
+    """Call it after each step that raises flags. It acts on the videos' text, and on any rows that they have."""
+    review = replace(review, found=[_with_footage(flag, corpus) for flag in review.found])
 
-    def clean(text: str | None) -> str | None:
-        # In a label such as DOE_JANE, what was found is not spelt as it stands, and so all of it goes.
-        stays = any(flag.text not in (text or "") and _squeezed(flag.text) in _squeezed(text) for flag in removed)
-        return text and ("[REMOVED]" if stays and redact(text, table) == text else redact(text, table))
+    def protected(video: Video) -> Video:
+        video = replace(video, flags=tuple(_keyed(_ruled(video, review, settings), review)))
+        return _without_pictures(_without_text(video, reporter), settings)
 
-    name = video.id
-    if clean(name) != name or any(f.place == "details" and _squeezed(f.text) in _squeezed(name) for f in removed):
-        name = f"video-{value_digest(video.digest, video.path.name)[:8]}"
-        reporter.warn(f"{video.path.name} is published as {name}. To choose its name, give it an id in videos.csv.")
-    return replace(
-        video,
-        id=name,
-        title=clean(video.title),
-        procedure=clean(video.procedure),
-        specialty=clean(video.specialty),
-        subject=clean(video.subject),
-        columns={column: clean(value) for column, value in video.columns.items()},
-        sentences=tuple(replace(s, text=redact(s.text, table)) for s in video.sentences) if table else video.sentences,
-        text_key=(video.text_key, table),
-        edits=replace(video.edits, replacements=table),
-        flags=tuple(flag.model_copy(update={"video": name}) for flag in flags),
+    corpus = corpus.map(protected)
+    return replace(corpus, videos=tuple(sorted(corpus.videos, key=lambda video: video.id.casefold())))
+
+
+def mark_blocked(video: Video) -> Video:
+    """Accepting a row does not bring it back. Clearing the flag does."""
+    blocked = video.edits.blocked
+    return (
+        video.map(lambda r: r.marked(Reason.PRIVACY) if any(map(r.span.overlaps, blocked)) else r) if blocked else video
     )
-
-
-def protect_pictures(video: Video, review: Review, settings: VideoSettings) -> Video:
-    action = settings.flagged_frames
-    flags = [_ruled(f, video, review, action != "flag") if f.place == "picture" else f for f in video.flags]
-    removed = [flag for flag in flags if flag.place == "picture" and flag.state == "removed"]
-    masks = tuple(flag.box for flag in removed if flag.box and action != "drop")
-    blocked = tuple(span for flag in removed if flag.box not in masks for span in flag.spans)
-    video = replace(
-        video, flags=tuple(flags), edits=replace(video.edits, masks=video.edits.masks + masks, blocked=blocked)
-    )
-    # Accepting a row does not bring it back. Clearing the flag does.
-    return video.map(lambda row: row.marked(Reason.PRIVACY) if any(map(row.span.overlaps, blocked)) else row)
 
 
 def summarise_flags(corpus: Corpus, reporter: Reporter) -> ScreenEntry:
@@ -73,20 +53,138 @@ def summarise_flags(corpus: Corpus, reporter: Reporter) -> ScreenEntry:
     )
 
 
-def _ruled(flag: Flag, video: Video, review: Review, automatic: bool) -> Flag:
-    """Its id holds what was found, so a ruling never covers something that the reviewer has not seen."""
-    name = value_digest(video.digest, flag.kind, flag.place, flag.text or repr(flag.spans))[:16]
-    ruling = review.flags.get(name)
-    state = "cleared" if ruling == "cleared" else "removed" if ruling or automatic else "open"
-    return flag.model_copy(update={"id": name, "video": video.id, "state": state})
+def _with_footage(flag: Flag, corpus: Corpus) -> Flag:
+    """A flag of format 1 is tried against each video's digest."""
+    digests = (video.digest for video in corpus.videos if flag_id(video.digest, flag) == flag.id)
+    return flag if flag.footage else flag.changed(footage=next(digests, ""))
+
+
+def _ruled(video: Video, review: Review, settings: VideoSettings) -> Iterator[Flag]:
+    """The flags raised now, and those of earlier builds on which a person has ruled."""
+    named = (f if f.id else f.changed(id=flag_id(video.digest, f), footage=video.digest) for f in video.flags)
+    raised = {flag.id: flag for flag in named}
+    earlier = {f.id: f for f in review.found if f.id in review.answered_flags and _bears_on(f, video, review)}
+    flags = earlier | raised
+    for name in (name for name in earlier if review.flags.get(name) == "confirmed"):
+        flags[name] = _joined(flags[name], earlier[name])
+        for other in [f for f in flags.values() if f.id not in review.answered_flags and _is_same(flags[name], f)]:
+            flags[name] = _joined(flags[name], flags.pop(other.id))
+    for name, flag in flags.items():
+        ruling = review.flags.get(name)
+        action = settings.flagged_frames if flag.place == "picture" else settings.flagged_text
+        removable = flag.place == "picture" or bool(flag.text)
+        removed = ruling == "confirmed" or (action != "flag" and name in raised and removable)
+        yield flag.changed(state="cleared" if ruling == "cleared" else "removed" if removed else "open")
+
+
+def _bears_on(flag: Flag, video: Video, review: Review) -> bool:
+    """A confirmed string also goes from every other video that holds it, unless it has its own answer there."""
+    if flag.footage == video.digest:
+        return True
+    if flag.place == "picture" or not flag.text or review.flags.get(flag.id) != "confirmed":
+        return False
+    if any(flag_id(video.digest, flag.changed(place=place)) in review.flags for place in ("speech", "details")):
+        return False
+    texts = [*(s.text for s in video.sentences), *(s.text for s in video.segments), *_details(video), video.id]
+    whole = {flag.text: "\0"}
+    return flag.id in (own.id for own in video.flags) or any(redact(text, whole) != text for text in texts)
+
+
+def _is_same(confirmed: Flag, other: Flag) -> bool:
+    """Whether the screen has only found again, perhaps more fully, what is confirmed."""
+    if (confirmed.kind, confirmed.place == "picture") != (other.kind, other.place == "picture"):
+        return False
+    if confirmed.place != "picture":
+        return confirmed.text.casefold() == other.text.casefold()
+    if confirmed.box and other.box:
+        return 2 * _area(_shared(confirmed.box, other.box)) > _area(other.box)
+    return not confirmed.box and not other.box and any(a.overlaps(b) for a in confirmed.spans for b in other.spans)
+
+
+def _joined(flag: Flag, other: Flag) -> Flag:
+    if flag.place != "picture":
+        return flag
+    spans: list[Span] = []
+    for span in sorted({*flag.spans, *other.spans}):
+        if spans and span.start <= spans[-1].end:
+            span = Span(spans[-1].start, max(spans.pop().end, span.end))
+        spans.append(span)
+    a, b = flag.box, other.box
+    box = (min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])) if a and b else a or b
+    return flag.changed(spans=spans, box=box)
+
+
+def _keyed(flags: Iterable[Flag], review: Review) -> Iterator[Flag]:
+    """A key comes from where the flag was first found. Its id would let anyone test a guessed name."""
+    flags = list(flags)
+    known = {flag.id: flag.key for flag in (*review.found, *flags) if flag.key}
+    taken = {known[flag.id] for flag in flags if flag.id in known}
+    for flag in flags:
+        keys = (value_digest(flag.kind, flag.place, repr(flag.spans), number)[:8] for number in range(len(flags) + 1))
+        key = known.get(flag.id) or next(key for key in keys if key not in taken)
+        taken.add(key)
+        yield flag.changed(key=key)
+
+
+def _without_text(video: Video, reporter: Reporter) -> Video:
+    removed = [flag for flag in video.flags if flag.place != "picture" and flag.state == "removed" and flag.text]
+    table = replacements((flag.text, flag.kind) for flag in removed)
+
+    def clean(text: str | None) -> str | None:
+        # In a label such as DOE_JANE, what was found is not spelt as it stands, and so all of it goes.
+        stays = any(flag.text not in (text or "") and _squeezed(flag.text) in _squeezed(text) for flag in removed)
+        return text and ("[REMOVED]" if stays and redact(text, table) == text else redact(text, table))
+
+    def clean_row(row: Segment) -> Segment:
+        narration, caption = (text and redact(text, table) for text in (row.narration, row.caption))
+        return replace(row, narration=narration, caption=caption)
+
+    name = video.id
+    in_name = any(flag.place == "details" and _squeezed(flag.text) in _squeezed(name) for flag in removed)
+    if not video.segments and not ANONYMOUS_ID.fullmatch(name) and (clean(name) != name or in_name):
+        name = f"video-{value_digest(video.digest, video.path.name)[:8]}"
+        reporter.warn(f"{video.path.name} is published as {name}. To choose its name, give it an id in videos.csv.")
+    video = replace(video, id=name, flags=tuple(flag.changed(video=name) for flag in video.flags))
+    if table == video.edits.replacements:
+        return video
+    return replace(
+        video.map(clean_row),
+        title=clean(video.title),
+        procedure=clean(video.procedure),
+        specialty=clean(video.specialty),
+        subject=clean(video.subject),
+        columns={column: clean(value) for column, value in video.columns.items()},
+        sentences=tuple(replace(sentence, text=redact(sentence.text, table)) for sentence in video.sentences),
+        edits=replace(video.edits, replacements=table),
+    )
+
+
+def _without_pictures(video: Video, settings: VideoSettings) -> Video:
+    removed = [flag for flag in video.flags if flag.place == "picture" and flag.state == "removed"]
+    masks = dict.fromkeys([*video.edits.masks, *(flag.box for flag in removed if flag.box)])
+    blocked = [span for flag in removed if not flag.box or settings.flagged_frames == "drop" for span in flag.spans]
+    edits = replace(video.edits, masks=tuple(masks), blocked=tuple(dict.fromkeys([*video.edits.blocked, *blocked])))
+    return replace(video, edits=edits)
 
 
 def _is_on_a_row(flag: Flag, rows: list[Segment]) -> bool:
-    if flag.place == "speech":
+    if flag.place == "speech" and flag.text:
         table = replacements([(flag.text, flag.kind)])
         return any(redact(text, table) != text for row in rows for text in (row.narration or "", row.text))
-    return flag.place == "details" or any(row.span.overlaps(flagged) for row in rows for flagged in flag.spans)
+    return flag.place != "picture" or any(row.span.overlaps(flagged) for row in rows for flagged in flag.spans)
+
+
+def _details(video: Video) -> list[str]:
+    return [t for t in (video.title, video.procedure, video.specialty, video.subject, *video.columns.values()) if t]
 
 
 def _squeezed(text: str | None) -> str:
     return "".join(filter(str.isalnum, (text or "").casefold()))
+
+
+def _shared(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def _area(box: Box) -> float:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])

@@ -10,6 +10,8 @@ from surglavi_hf._stages.privacy.identifiers import redact
 
 
 def apply_review(corpus: Corpus, review: Review, frame_times: Callable[[Span], tuple[int, ...]] | None) -> Corpus:
+    review = review.following(corpus.digests)
+
     def reviewed(segment: Segment, video: Video) -> Segment:
         if (decision := review.rows.get(segment.id)) is None:
             return segment

@@ -1,25 +1,23 @@
 """The steps that the two builds from a folder of videos share, as the parts of a recipe."""
 
-import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from surglavi_hf._build.decoding import fingerprint, store_fingerprint
 from surglavi_hf._build.media_extras import copy_source, cut_clips
 from surglavi_hf._build.narration import narrate
-from surglavi_hf._build.protection import protect_pictures, protect_text
+from surglavi_hf._build.protection import protect
 from surglavi_hf._build.recognition import Recogniser
 from surglavi_hf._build.saved_splits import split_corpus
 from surglavi_hf._build.screening import require_screen, screen_pictures, screen_text
 from surglavi_hf._engine.batch import Batch
-from surglavi_hf._engine.work import REPORT
-from surglavi_hf._files import write_text
 from surglavi_hf._records import Corpus
 from surglavi_hf._release.check.copies import footage_copies, narration_copies
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._sources.folder import Folder
+from surglavi_hf._sources.plain_text import tidy
 
 
 @dataclass(frozen=True)
@@ -42,24 +40,26 @@ class VideoSteps:
     def source(self, silent_too: bool = False) -> Corpus:
         for warning in self.folder.warnings:
             self.batch.reporter.warn(warning)
-        corpus = Corpus(tuple(self.folder.videos), tuple(self.folder.failures))
+        corpus = Corpus(
+            tuple(replace(v, has_own_id=v.id != tidy(v.path.stem)) for v in self.folder.videos),
+            tuple(self.folder.failures),
+        )
         return narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
 
     def screen_text(self, corpus: Corpus) -> Corpus:
         if self.settings.screen:
             corpus = screen_text(corpus, self.batch)
-        elif "confirmed" in self.review.flags.values():
-            self.batch.reporter.warn(
-                "Identifiers that were confirmed in review stay in, since this build has no --screen."
-            )
-        corpus = corpus.map(lambda video: protect_text(video, self.review, self.settings, self.batch.reporter))
-        return replace(corpus, videos=tuple(sorted(corpus.videos, key=lambda video: video.id.casefold())))
+        corpus = self.protect(corpus)
+        return corpus.map(lambda video: replace(video, text_key=(video.text_key, video.edits.replacements)))
+
+    def protect(self, corpus: Corpus) -> Corpus:
+        return protect(corpus, self.review, self.settings, self.batch.reporter)
 
     def screen_pictures(self, corpus: Corpus) -> Corpus:
         if not self.settings.screen:
             return corpus
         corpus = screen_pictures(corpus, self.settings, self.batch)
-        return corpus.map(lambda video: protect_pictures(video, self.review, self.settings))
+        return self.protect(corpus)
 
     def carry_media(self, corpus: Corpus) -> Corpus:
         """The fingerprints that the split needs, and the clips and source videos if they were asked for."""
@@ -80,7 +80,6 @@ class VideoSteps:
             originals.setdefault(copy.second, []).append(copy.first)
         corpus = split_corpus(corpus, originals, self.settings, self.batch.work, reporter)
         self._warn_of_shared_narration(corpus)
-        self._write_report(corpus)
         unspoken = sum(len(video.unspoken) for video in corpus.videos)
         return corpus.noting(counts={"failed_videos": len(corpus.failures), "unspoken_sentences": unspoken})
 
@@ -94,12 +93,3 @@ class VideoSteps:
                 f"{leaks[0].first} and {leaks[0].second} share their narration but lie in different splits, which "
                 f"`check` counts as a leak.{more} To keep videos together, give them one group in videos.csv."
             )
-
-    def _write_report(self, corpus: Corpus) -> None:
-        """The details that must not be published stay in the work folder."""
-        report = {
-            "files": {video.id: str(video.path.resolve()) for video in corpus.videos},
-            "failures": [asdict(failure) for failure in corpus.failures],
-            "written_but_not_spoken": {video.id: video.unspoken for video in corpus.videos if video.unspoken},
-        }
-        write_text(self.batch.work.root / REPORT, json.dumps(report, indent=1))

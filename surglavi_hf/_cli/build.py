@@ -36,6 +36,8 @@ class Places:
     """Settings in a TOML, YAML or JSON file. Flags override it."""
     templates: Path | None = None
     """A folder of Jinja files that replace the card's own."""
+    allow_exposure: Annotated[bool, Parameter(negative=())] = False
+    """Go on although the build shows what the release that it replaces hid."""
 
     @property
     def work_folder(self) -> Path:
@@ -50,7 +52,7 @@ class Places:
 
         values = merge_settings(self.config, *given)
         check_destination(self.out, *filter(None, [source, self.work_folder]))
-        return values
+        return values | {"allow_exposure": self.allow_exposure}
 
 
 @app.command

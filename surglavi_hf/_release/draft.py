@@ -7,9 +7,9 @@ from typing import Any
 
 from surglavi_hf._files import SideFiles
 from surglavi_hf._records import Failure
+from surglavi_hf._release.flags import Flag
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._release.review_folder import Flag
 from surglavi_hf._release.review_originals import Originals
 from surglavi_hf._release.splits import split_digest
 
@@ -24,6 +24,8 @@ class Draft:
     """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
     failures: list[Failure] = field(default_factory=list)
     side_files: SideFiles = field(default_factory=dict)
+    report: dict[str, Any] | None = None
+    """The details that must not be published. They stay in the work folder."""
     flags: list[Flag] = field(default_factory=list)
     """The privacy screen's. They go beside the release, never into it."""
     originals: Originals = field(default_factory=Originals)

@@ -13,6 +13,11 @@ from surglavi_hf._reporter import Reporter
 def check_destination(out: Path, *inputs: Path) -> Manifest | None:
     """Refuse, before any work is done, a place that a release must not take. Return the release that is there."""
     _RELEASE.check_place(out, *inputs)
+    return existing_release(out)
+
+
+def existing_release(out: Path) -> Manifest | None:
+    """Also if a swap was cut off, and left it under another name."""
     folder = out if out.exists() else _RELEASE.previous(out)
     return read_manifest(folder) if (folder / MANIFEST).exists() else None
 

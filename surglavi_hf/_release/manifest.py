@@ -1,5 +1,6 @@
 """surglavi.json: what a release holds and how it was made. With no dates or paths, equal builds are equal files."""
 
+import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -7,13 +8,15 @@ from pydantic import AfterValidator, BaseModel
 
 from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned
-from surglavi_hf._records import Box
+from surglavi_hf._records import Box, Span
 from surglavi_hf._settings import parse_settings
 from surglavi_hf._version import VERSION
 
 MANIFEST = "surglavi.json"
 CARD = "README.md"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+ANONYMOUS_ID = re.compile(r"video-[0-9a-f]{8}")
+"""Given to a video whose name identifies someone."""
 
 
 def _inside_release(name: str) -> str:
@@ -43,6 +46,23 @@ class ConfigEntry(BaseModel):
     splits: dict[str, SplitEntry]
 
 
+class FlagEntry(BaseModel):
+    """A privacy flag without what was found."""
+
+    key: str
+    kind: str
+    in_picture: bool
+    spans: list[Span] = []
+    box: Box | None = None
+
+
+class ReviewLog(BaseModel):
+    """Tells the decisions that a release was built with from any others."""
+
+    id: str = ""
+    entries: int
+
+
 class VideoEntry(BaseModel):
     id: str
     youtube_id: str | None = None
@@ -55,6 +75,18 @@ class VideoEntry(BaseModel):
     sentences_removed: dict[str, int] = {}
     masks: list[Box] = []
     """Blacked out in every frame that is taken from this video."""
+    has_own_id: bool | None = None
+    """Whether its id is another than its file's name. Format 1 does not say."""
+    has_group: bool | None = None
+    """Whether the sheet gives it one."""
+    hidden: list[FlagEntry] = []
+    """Replaced, masked or dropped."""
+    cleared: list[FlagEntry] = []
+    """Shown by a reviewer's own answer."""
+
+    @property
+    def is_anonymous(self) -> bool:
+        return bool(ANONYMOUS_ID.fullmatch(self.id))
 
 
 class ScreenEntry(BaseModel):
@@ -110,6 +142,9 @@ class Manifest(BaseModel):
     """Further tallies, such as failed videos."""
     screen: ScreenEntry | None = None
     review: ReviewEntry | None = None
+    review_log: ReviewLog | None = None
+    withdrawn: list[str] = []
+    """The ids of the tombstones, which name nobody."""
     split_digest: str = ""
     videos: list[VideoEntry]
     configs: dict[str, ConfigEntry] = {}

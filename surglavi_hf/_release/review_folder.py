@@ -1,39 +1,29 @@
-"""RELEASE.review: the reviewer's decisions and the privacy screen's flags. It is never published."""
+"""RELEASE.review: the log of the reviewer's decisions. It is never published."""
 
 import json
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import atomic_file, file_signature, read_versioned, value_digest, write_text
-from surglavi_hf._records import Box, Decision, Span
-from surglavi_hf._settings import describe, parse_settings
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
+from surglavi_hf._files import file_signature, value_digest, write_text
+from surglavi_hf._records import Decision, Span
+from surglavi_hf._release.flags import Flag, read_flags, write_flags
+from surglavi_hf._release.manifest import ReviewLog
+from surglavi_hf._release.review_footage import Digests, RowNames, footage_of, released_digests
+from surglavi_hf._settings import describe
 from surglavi_hf._stages.corrections.apply import Correction
 
-_DECISIONS, _FLAGS = "decisions.jsonl", "flags.json"
-_LOG_VERSION, _FLAGS_VERSION = 2, 1
+_DECISIONS = "decisions.jsonl"
+_LOG_VERSION = 2
 
 Ruling = Literal["cleared", "confirmed"]
-
-
-class Flag(BaseModel):
-    id: str = ""
-    video: str = ""
-    kind: str
-    """name, date, number or contact in text; face, out_of_body or overlay in pictures."""
-    place: Literal["speech", "details", "picture"]
-    """`details` are the video's name, title and other columns."""
-    text: str = ""
-    spans: list[Span] = []
-    box: Box | None = None
-    """Only of an overlay that stays, which can be masked."""
-    state: Literal["open", "cleared", "removed"] = "open"
 
 
 @dataclass(frozen=True)
@@ -80,6 +70,28 @@ class Entry(BaseModel):
     """Of a correction, from 1. They apply in this order."""
     correction: Correction | None = None
     vote: Vote | None = None
+    footage: str | None = None
+    """Digest of the video in which the row was seen."""
+
+    @property
+    def subject(self) -> str | None:
+        """The row that it is about, if any."""
+        return self.vote.row if self.vote else self.row
+
+    def line(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+    def bound(self, digests: Digests) -> "Entry":
+        footage = self.footage or (footage_of(self.subject, digests) if self.subject else None)
+        return self if footage == self.footage else self.model_copy(update={"footage": footage})
+
+    def renamed(self, names: RowNames) -> Iterator["Entry"]:
+        if self.subject is None:
+            yield self
+            return
+        for row in names.of(self.subject, self.footage):
+            change = {"vote": replace(self.vote, row=row)} if self.vote else {"row": row}
+            yield self if row == self.subject else self.model_copy(update=change)
 
 
 @dataclass
@@ -93,6 +105,25 @@ class Review:
     next_number: int = 1
     votes: dict[str, dict[str, Vote]] = field(default_factory=dict)
     """By reviewer and row."""
+    answered_flags: set[str] = field(default_factory=set)
+    """Also those whose ruling was taken back."""
+    found: list[Flag] = field(default_factory=list)
+    """The flags that earlier builds left."""
+    log_id: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    """As read from the log."""
+
+    @property
+    def log(self) -> ReviewLog | None:
+        return ReviewLog(id=self.log_id, entries=len(self.entries)) if self.entries else None
+
+    def following(self, digests: Digests) -> "Review":
+        """The same decisions, with each row under the name that its footage has among these videos."""
+        review, names = Review(found=self.found, log_id=self.log_id, entries=self.entries), RowNames(digests)
+        for entry in self.entries:
+            for renamed in entry.renamed(names):
+                review.apply(renamed)
+        return review
 
     @property
     def corrections_in_order(self) -> list[Correction]:
@@ -121,6 +152,7 @@ class Review:
             self.rows |= {entry.row: entry.decision} if entry.decision else {}
             self.built |= {entry.row: entry.built} if entry.built else {}
         if entry.flag is not None:
+            self.answered_flags.add(entry.flag)
             self.flags.pop(entry.flag, None)
             self.flags |= {entry.flag: entry.ruling} if entry.ruling else {}
         if entry.sample is not None:
@@ -133,11 +165,6 @@ class Review:
             own = self.votes.setdefault(vote.reviewer, {})
             own.pop(vote.row, None)
             own |= {vote.row: vote} if vote.verdict else {}
-
-
-class _Flags(BaseModel):
-    format_version: int = _FLAGS_VERSION
-    flags: list[Flag]
 
 
 def review_folder_of(release: Path) -> Path:
@@ -167,19 +194,51 @@ def review_signature(folder: Path) -> list[object]:
 
 
 def read_review(folder: Path) -> Review:
-    path, review = folder / _DECISIONS, Review()
+    """With the rows named as the release beside the folder names them."""
+    log_id, entries = _read_log(folder / _DECISIONS)
+    digests = released_digests(folder) if any(entry.subject for entry in entries) else {}
+    bound = [entry.bound(digests) for entry in entries]
+    return Review(log_id=log_id, entries=bound, found=read_flags(folder, absent_too=True)).following(digests)
+
+
+def bind_review(folder: Path) -> None:
+    """Note the footage in lines that lack it, as those of format 1 do. Call it before the release is replaced."""
+    path = folder / _DECISIONS
+    if path.exists():
+        with FileLock(folder / ".lock"):
+            log_id, entries = _read_log(path)
+            bound = [entry.bound(released_digests(folder)) for entry in entries]
+            if bound != entries or not log_id:
+                _write_log(path, log_id, bound)
+
+
+def _read_log(path: Path) -> tuple[str, list[Entry]]:
+    log_id, entries = "", []
     lines = path.read_bytes().split(b"\n") if path.exists() else []
     for number, line in enumerate(lines, 1):
         try:
-            if number == 1 and (version := json.loads(line)["format_version"]) not in range(1, _LOG_VERSION + 1):
-                raise SurgLaViError(f"{path} has format {version}, from a newer surglavi-hf. Upgrade to read it.")
-            if number > 1 and line.strip():
-                review.apply(Entry.model_validate_json(line))
+            if number == 1:
+                header = json.loads(line)
+                if (version := header["format_version"]) not in range(1, _LOG_VERSION + 1):
+                    raise NewerFormatError(
+                        f"{path} has format {version}, from a newer surglavi-hf. Upgrade to read it."
+                    )
+                log_id = str(header.get("id", ""))
+            elif line.strip():
+                entries.append(Entry.model_validate_json(line))
         except (ValueError, KeyError, TypeError) as error:
             if number < len(lines):  # a last line with no end was cut off, and so never confirmed to the reviewer
                 cause = describe(error) if isinstance(error, ValidationError) else "it is not the header."
-                raise SurgLaViError(f"{path}, line {number}, is damaged: {cause}") from error
-    return review
+                remedy = "Correct that line" + (
+                    ", or replace it by {} to give up that one decision." if number > 1 else "."
+                )
+                raise SurgLaViError(f"{path}, line {number}, is damaged: {cause} {remedy}") from error
+    return log_id, entries
+
+
+def _write_log(path: Path, log_id: str, entries: Sequence[Entry]) -> None:
+    header = json.dumps({"format_version": _LOG_VERSION, "id": log_id or uuid.uuid4().hex[:16]})
+    write_text(path, "".join(f"{line}\n" for line in [header, *(entry.line() for entry in entries)]))
 
 
 def append_entry(folder: Path, entry: Entry) -> None:
@@ -195,29 +254,27 @@ def append_entries(
     with FileLock(folder / ".lock"):
         if unless_changed_from not in (None, review_signature(folder)):
             return None
-        _bring_up_to_date(path)
+        digests = released_digests(folder)
+        _bring_up_to_date(path, digests)
         with path.open("rb+") as file:
             file.seek(-1, os.SEEK_END)
             if file.read() != b"\n":
                 file.seek(0)
                 whole, _, last = file.read().rpartition(b"\n")
                 _end_or_drop(file, len(whole) + 1, last)
-            file.write(b"".join(entry.model_dump_json(exclude_none=True).encode() + b"\n" for entry in entries))
+            file.write(b"".join(entry.bound(digests).line().encode() + b"\n" for entry in entries))
             file.flush()
             os.fsync(file.fileno())
         return review_signature(folder)
 
 
-def _bring_up_to_date(path: Path) -> None:
-    """Format 2 only adds kinds of line, so an older log needs no more than a new header."""
-    header = json.dumps({"format_version": _LOG_VERSION}).encode() + b"\n"
+def _bring_up_to_date(path: Path, digests: Digests) -> None:
     path.touch()
     with path.open("rb") as file:
-        if file.readline() == header:
+        if file.readline().startswith(b'{"format_version": %d, "id"' % _LOG_VERSION):
             return
-        lines = file.read()
-    with atomic_file(path) as partial:
-        partial.write_bytes(header + lines)
+    log_id, entries = _read_log(path)
+    _write_log(path, log_id, [entry.bound(digests) for entry in entries])
 
 
 def _end_or_drop(file: BinaryIO, start: int, last_line: bytes) -> None:
@@ -231,10 +288,4 @@ def _end_or_drop(file: BinaryIO, start: int, last_line: bytes) -> None:
 
 
 def save_flags(folder: Path, flags: Sequence[Flag]) -> None:
-    if flags or (folder / _FLAGS).exists():
-        write_text(folder / _FLAGS, _Flags(flags=list(flags)).model_dump_json(indent=1))
-
-
-def read_flags(folder: Path) -> list[Flag]:
-    path = folder / _FLAGS
-    return parse_settings(_Flags, read_versioned(path, _FLAGS_VERSION), str(path)).flags if path.exists() else []
+    write_flags(folder, flags, read_review(folder).answered_flags)  # read anew: the page may be open during a build

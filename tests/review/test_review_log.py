@@ -23,7 +23,7 @@ def test_the_log_goes_on_after_a_crash_or_an_editor(tmp_path, text, rows):
     assert list(read_review(tmp_path).rows) == rows[:-1]
     append_entry(tmp_path, Entry(row="new", decision=Decision("rejected")))
     assert list(read_review(tmp_path).rows) == rows
-    assert (tmp_path / "decisions.jsonl").read_text().startswith('{"format_version": 2}')
+    assert (tmp_path / "decisions.jsonl").read_text().startswith('{"format_version": 2,')
 
 
 @pytest.mark.parametrize(

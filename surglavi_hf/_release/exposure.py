@@ -1,0 +1,135 @@
+"""What a release would show that the one it replaces hid. It goes by the two manifests, so a push can ask too."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from surglavi_hf._clock import clock_text
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Box, Reason
+from surglavi_hf._release.manifest import FlagEntry, Manifest, ReviewLog, VideoEntry
+
+_MOST_NAMED = 12
+_SHEET = "Has videos.csv been renamed, moved or edited?"
+_REVIEW = "Was the release moved or renamed without the folder beside it that ends in .review?"
+_SCREEN = "Is --screen, --flagged-text or --flagged-frames missing, or the folder that ends in .review?"
+_FOOTAGE = "The file has other content now. If it is a new encoding of that video, mask it or screen it again."
+
+
+class ExposureError(SurgLaViError):
+    """Going on would show what was hidden."""
+
+
+def refuse_exposure(losses: Sequence[str], replaced: str) -> None:
+    if losses:
+        more = [f"... and {len(losses) - _MOST_NAMED:,} more."] if len(losses) > _MOST_NAMED else []
+        lines = [
+            f"This would show what {replaced} hides, so nothing was written:",
+            *(f"- {loss}" for loss in losses[:_MOST_NAMED]),
+            *more,
+            "Put that right. If it is what you want, add --allow-exposure (in Python, allow_exposure=True).",
+        ]
+        raise ExposureError("\n".join(lines))
+
+
+def lost_protection(old: Manifest, new: Manifest, copies: Mapping[str, str] | None = None) -> list[str]:
+    """Each loss with its likely cause. `copies` has the old id of each new video that is an old one encoded anew."""
+    pairs = list(_same_videos(old, new, copies or {}))
+    losses = lost_review(old, new.review_log)
+    if gone := set(old.withdrawn) - set(new.withdrawn):
+        losses.append(f"The record of {len(gone):,} withdrawn videos is missing. {_REVIEW}")
+    for before, after in pairs:
+        losses += _lost_of_video(before, after)
+    return [*losses, *_lost_groups(pairs), *_lost_unlisted(old, new, pairs)]
+
+
+def lost_review(old: Manifest, log: ReviewLog | None) -> list[str]:
+    """The log only grows, so a shorter one is an old copy."""
+    earlier = old.review_log or (ReviewLog(entries=old.review.decided) if old.review else None)
+    if earlier is None:
+        return []
+    if log is None:
+        return [f"Its review is missing, with the rejections and corrections in it. {_REVIEW}"]
+    if log.entries < earlier.entries or earlier.id not in ("", log.id):
+        return [f"The review is not the one that it was built with, or is an older copy of it. {_REVIEW}"]
+    return []
+
+
+def _same_videos(old: Manifest, new: Manifest, copies: Mapping[str, str]) -> Iterator[tuple[VideoEntry, VideoEntry]]:
+    by_id, by_content = {video.id: video for video in old.videos}, defaultdict(list)
+    for video in old.videos:
+        by_content[video.sha256].append(video)
+    for video in new.videos:
+        same = by_content[video.sha256] if video.sha256 else []
+        namesake = by_id.get(copies.get(video.id, video.id))
+        # Of two identical files, each answers for itself. A third answers for both.
+        for before in [namesake] if namesake and (namesake in same or not same) else same:
+            yield before, video
+
+
+def _lost_of_video(old: VideoEntry, new: VideoEntry) -> Iterator[str]:
+    replaced = old.sha256 != new.sha256
+    if old.has_own_id is not False and not new.has_own_id and old.sha256 and old.id != new.id and not new.is_anonymous:
+        yield f"{old.id} would be published under its file name, {new.id}. {_SHEET}"
+    settled = [*new.hidden, *new.cleared]
+    boxes = [*new.masks, *(found.box for found in new.cleared if found.box)]
+    spans = [span for found in settled if found.in_picture for span in found.spans if not found.box]
+    for found in old.hidden:
+        if found.key in (other.key for other in settled):
+            continue
+        if found.box and _is_covered(found.box, boxes):
+            continue
+        if found.in_picture and not found.box and all(span.covered_by(spans) == span.length for span in found.spans):
+            continue
+        yield f"{old.id}: {_describe(found)} would be back. {_FOOTAGE if replaced else _SCREEN}"
+    for mask in old.masks:
+        if mask not in (found.box for found in old.hidden) and not _is_covered(mask, boxes):
+            cause = _SHEET if old.has_own_id is not None else f"{_SHEET} {_SCREEN}"
+            yield f"{old.id}: the mask {_percent(mask)} is gone. {cause}"
+
+
+def _lost_groups(pairs: Sequence[tuple[VideoEntry, VideoEntry]]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for old, new in pairs:
+        if old.has_group and not new.has_group:
+            yield f"{old.id} has lost its group, so one patient's videos could end in two splits. {_SHEET}"
+        elif old.has_group is not False and old.sha256:
+            groups[old.group].append((old.id, new.group))
+    for members in groups.values():
+        if len({number for _, number in members}) > 1:
+            yield f"{', '.join(name for name, _ in members)} are no longer one group, and could leak. {_SHEET}"
+
+
+def _lost_unlisted(old: Manifest, new: Manifest, pairs: Sequence[tuple[VideoEntry, VideoEntry]]) -> Iterator[str]:
+    """A manifest of format 1 does not list what its screen removed, and only its counts tell."""
+    if old.format_version > 1 or old.screen is None:
+        return
+    settled = sum(old.screen.flags.values()) - old.screen.open_flags - old.screen.open_in_removed_text
+    if settled and not any(video.hidden or video.cleared for video in new.videos):
+        yield f"What the privacy screen removed would be back. {_SCREEN}"
+        return
+    if settled and old.settings.get("flagged_text") == "replace" != new.settings.get("flagged_text"):
+        yield f"The names and dates that were replaced would be back. {_SCREEN}"
+    for before, after in pairs:
+        if before.dropped.get(Reason.PRIVACY) and not any(f.in_picture for f in (*after.hidden, *after.cleared)):
+            yield f"{before.id}: the rows that were dropped for privacy would be back. {_SCREEN}"
+
+
+def _is_covered(box: Box, boxes: Sequence[Box]) -> bool:
+    """Cut along all edges, each piece of the box lies in one of the others."""
+    left, top, right, bottom = box
+    xs = sorted({left, right, *(x for other in boxes for x in other[::2] if left < x < right)})
+    ys = sorted({top, bottom, *(y for other in boxes for y in other[1::2] if top < y < bottom)})
+    corners = ((x, y) for x in xs[:-1] for y in ys[:-1])
+    return all(any(a <= x < c and b <= y < d for a, b, c, d in boxes) for x, y in corners)
+
+
+def _describe(found: FlagEntry) -> str:
+    what = f"the {found.kind.replace('_', '-')}"
+    if found.box:
+        return f"{what} under the mask {_percent(found.box)}"
+    where = f" at {clock_text(found.spans[0].start)}" if found.spans else " in its title or name"
+    return f"{what} {'picture' if found.in_picture else 'that was replaced'}{where}"
+
+
+def _percent(box: Box) -> str:
+    return " ".join(f"{100 * edge:.0f}" for edge in box)
