@@ -121,6 +121,8 @@ class HierarchySettings(VideoSettings):
     """Have the language model, if there is one, rewrite captions and fill in the procedure."""
     llm_model: str | None = None
     """Name of the model on the server at --llm-url."""
+    llm_reasoning_effort: Annotated[str, Field(pattern=r"^[a-z]{1,20}$")] | None = None
+    """How long a reasoning model thinks, such as none, low or high. By default the server chooses."""
     llm_context: Annotated[int, Field(ge=2048)] = 8192
     """Tokens that one request and its reply may take."""
     embed_frames: Annotated[int, Field(ge=0, le=64)] = 0
@@ -172,7 +174,7 @@ class RunOptions(BaseModel):
     stall_timeout: Annotated[float, Field(gt=0)] = 900
     """Seconds without any progress after which a video is given up."""
     gpu_decoding: bool = False
-    """Decode on NVIDIA GPUs, and on the CPU where they cannot."""
+    """Experimental: decode on NVIDIA GPUs, and on the CPU where they cannot."""
     ray: str | None = None
     """Run on the Ray cluster at this address, or on a new one here with `local`."""
 

@@ -11,6 +11,7 @@ from surglavi_hf._build.protection import summarise_flags
 from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.draft import Draft, Row, count_reasons
 from surglavi_hf._release.flags import Flag
+from surglavi_hf._release.hub.licences import licence_problem
 from surglavi_hf._release.manifest import FlagEntry, Manifest, VideoEntry
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import tally_review
@@ -25,6 +26,8 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
             if video.split == split:
                 yield from recipe.layout.config(config).rows(video)
 
+    if recipe.license and (problem := licence_problem(recipe.license)):
+        reporter.warn(f"{problem} As it is, the release cannot be pushed.")
     models = {role: model for video in corpus.videos for role, model in video.models.items()} | dict(corpus.models)
     manifest = Manifest(
         kind=recipe.layout.kind,

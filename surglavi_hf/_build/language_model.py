@@ -25,11 +25,13 @@ class LanguageModelSteps:
         assert settings.llm_model
         self._settings, self._options, self._batch = settings, options, batch
         self._prompts = load_prompts(options.llm_prompts)
-        cache = batch.work.root / "replies"
+        cache, effort = batch.work.root / "replies", settings.llm_reasoning_effort
         self._server = ChatServer(
-            options.llm_url, settings.llm_model, cache, options.llm_requests_per_minute, options.llm_budget
+            options.llm_url, settings.llm_model, cache, options.llm_requests_per_minute, options.llm_budget, effort
         )
         self._model = {"name": _without_path(settings.llm_model), "prompts": value_digest(self._prompts)[:12]}
+        if effort:
+            self._model["reasoning_effort"] = effort
 
     def cut_and_judge(self, corpus: Corpus, users: Segmenter | None) -> Corpus:
         settings = self._settings

@@ -18,7 +18,7 @@ from surglavi_hf._files import value_digest
 from surglavi_hf._media.clips import UnreadableFootageError
 from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
 from surglavi_hf._models.downloads import model_identity
-from surglavi_hf._models.speech import Whisper
+from surglavi_hf._models.speech import Whisper, prepare_whisper
 from surglavi_hf._models.whisper_files import locate_whisper
 from surglavi_hf._records import Corpus, Cue, Span, Speech, Video
 from surglavi_hf._settings import VideoSettings
@@ -61,7 +61,8 @@ def recognise_all(
 ) -> Corpus:
     if recogniser is None:
         step = partial(_if_needed, recognise=partial(_by_whisper, settings=settings), silent_too=silent_too)
-        return batch.run("Recognising speech", corpus, step, lambda: locate_whisper(settings.asr_model))
+        prepare = partial(prepare_whisper, settings.asr_model, batch.reporter, settings.glossary)
+        return batch.run("Recognising speech", corpus, step, prepare)
     by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
     return batch.run_here("Recognising speech", corpus, partial(_if_needed, recognise=by_hook, silent_too=silent_too))
 

@@ -35,7 +35,9 @@ class VideoSteps:
     @property
     def published_settings(self) -> dict[str, Any]:
         """Models are recorded by name, where they ran. Their settings may be paths on this machine."""
-        return self.settings.model_dump(mode="json", exclude={"asr_model", "vision_model", "llm_model"})
+        return self.settings.model_dump(
+            mode="json", exclude={"asr_model", "vision_model", "llm_model", "llm_reasoning_effort"}
+        )
 
     def source(self, silent_too: bool = False) -> Corpus:
         for warning in self.folder.warnings:

@@ -13,6 +13,7 @@ from typing import Any
 import huggingface_hub
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._models.downloads import DOWNLOAD_ERRORS
 from surglavi_hf._records import LEVELS, Reason, Segment, Span, Video
 from surglavi_hf._sources.plain_text import read_text
 
@@ -39,9 +40,7 @@ def download_database() -> Path:
                 "Download the right file, and give its path."
             )
         return Path(huggingface_hub.hf_hub_download(OFFICIAL_REPO, found[0], repo_type="dataset", revision=info.sha))
-    except SurgLaViError:
-        raise
-    except Exception as error:  # the client's network errors share no base class across its versions
+    except DOWNLOAD_ERRORS as error:
         raise SurgLaViError(
             f"The database could not be downloaded from {OFFICIAL_REPO} on the Hub ({type(error).__name__}). "
             "Check the connection and `hf auth login`, or give the path of surglavi_beta.db."
