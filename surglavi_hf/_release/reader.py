@@ -65,15 +65,22 @@ class Release:
         entries = (entry for name, entry in self.manifest.configs.items() if name in configs)
         return [name for entry in entries for part in entry.splits.values() for name in part.files]
 
+    def schema(self, config: str) -> pa.Schema:
+        """Empty for a config that it does not have."""
+        for name in self.file_names([config]):
+            with self._parquet(name) as file:
+                return file.schema_arrow
+        return pa.schema([])
+
+    def columns(self, config: str) -> list[str]:
+        return self.schema(config).names
+
     def rows(self, config: str, split: str, columns: list[str] | None = None) -> Iterator[Row]:
         """One row group in memory at a time. An image is a dict with the JPEG under "bytes"."""
         for name in self.manifest.configs[config].splits[split].files:
-            try:
-                with self._open(name) as source, pq.ParquetFile(source) as file:
-                    for group in range(file.num_row_groups):
-                        yield from file.read_row_group(group, columns).to_pylist()
-            except (OSError, UnicodeDecodeError, pa.ArrowException, httpx.HTTPError) as error:
-                raise SurgLaViError(f"{self.path / name} cannot be read: {error} {self.remedy}") from error
+            with self._parquet(name) as file:
+                for group in range(file.num_row_groups):
+                    yield from file.read_row_group(group, columns).to_pylist()
 
     def load(self, config: str, cache_dir: Path | None = None) -> datasets.DatasetDict:
         self.splits(config)
@@ -114,6 +121,14 @@ class Release:
         if self.repo_id:
             return f"Try again. If that fails too, remove the download with `hf cache rm dataset/{self.repo_id}`."
         return "Run its build again, or restore it from a copy."
+
+    @contextmanager
+    def _parquet(self, name: str) -> Iterator[pq.ParquetFile]:
+        try:
+            with self._open(name) as source, pq.ParquetFile(source) as file:
+                yield file
+        except (OSError, UnicodeDecodeError, pa.ArrowException, httpx.HTTPError) as error:
+            raise SurgLaViError(f"{name} of {self.name} cannot be read: {error} {self.remedy}") from error
 
     def _open(self, name: str) -> IO[bytes]:
         """Of a file that has not been downloaded, only the parts that are read travel."""

@@ -1,0 +1,1 @@
+"""Making a release from stored ones, and comparing two."""

@@ -1,0 +1,125 @@
+"""The rows of stored releases in today's columns, and a draft that takes some of them."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from surglavi_hf._release.columns import extra_column_name
+from surglavi_hf._release.draft import Draft
+from surglavi_hf._release.layout import Config, Layout, Row
+from surglavi_hf._release.manifest import Manifest, VideoEntry
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.source_videos import carried_videos, source_files
+
+Place = tuple[str, str]
+"""A video's id and split. An import that kept a leaking split has one id in several."""
+
+MEDIA = ("images", "clip")
+
+
+@dataclass
+class Taken:
+    """What a new release takes from a stored one."""
+
+    release: Release
+    videos: dict[Place, VideoEntry]
+    """Each with its entry in the new release."""
+    ids: Mapping[str, str] | None = None
+    """The rows, each with its new id. By default all those of the videos."""
+    parents: Mapping[str, str | None] = field(default_factory=dict)
+    """By new id, where the links have been drawn again."""
+    described_elsewhere: Collection[Place] = ()
+    """Videos whose details and sentences another release gives."""
+
+    def rows(self, config: Config, split: str) -> Iterator[Row]:
+        old_splits = {old_split for (_, old_split), entry in self.videos.items() if entry.split == split}
+        for old_split, row in stored_rows(self.release, config, old_splits):
+            place = row["video"], old_split
+            if (entry := self.videos.get(place)) is None or entry.split != split:
+                continue
+            if "id" not in row:
+                if place in self.described_elsewhere:
+                    continue
+            elif self.ids is not None:
+                if row["id"] not in self.ids:
+                    continue
+                row["id"] = self.ids[row["id"]]
+            row["video"] = entry.id
+            if "parent_id" in row:
+                row["parent_id"] = self.parents.get(row["id"], row["parent_id"])
+            if config.select is None:
+                row |= {"rows": entry.rows, "group_number": entry.group}
+            yield row
+
+
+def draft_of_videos(release: Release, keep: Callable[[VideoEntry], bool]) -> Draft:
+    """The release with only these videos. It may be written over the release itself."""
+    release.require_sound(release.manifest.configs)
+    taken = Taken(release, {(video.id, video.split): video for video in release.manifest.videos if keep(video)})
+    manifest = release.manifest.model_copy(deep=True)
+    if manifest.review and len(taken.videos) < len(manifest.videos):
+        manifest.review = None  # its figures count rows that are gone
+    return make_draft(manifest, layout_of([release]), [taken])
+
+
+def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> Draft:
+    """`manifest` says how the rows were made. What it says of videos, rows and files is filled in here."""
+
+    def rows(config: str, split: str) -> Iterator[Row]:
+        for source in sources:
+            yield from source.rows(layout.config(config), split)
+
+    videos = {(video.id, video.split): video for source in sources for video in source.videos.values()}
+    met = {reason for video in videos.values() for reason in video.dropped}
+    funnel = {reason: 0 for reason, count in manifest.dropped.items() if reason in met or not count}
+    fresh = {"videos": list(videos.values()), "dropped": funnel, "configs": {}, "files": {}}
+    fresh |= {name: Manifest.model_fields[name].default for name in ("format_version", "made_with", "card_sha256")}
+    files = {}
+    for source in sources:
+        carried = carried_videos(source.release.manifest)
+        names = {video.id: carried[old] for (old, _), video in source.videos.items() if old in carried}
+        source.release.download(names.values())
+        files |= {video: source.release.path / name for video, name in names.items()}
+    return Draft(manifest.model_copy(update=fresh), layout, rows, side_files=source_files(files))
+
+
+def layout_of(releases: Sequence[Release]) -> Layout:
+    """With the columns that any of them adds."""
+    layout = releases[0].layout
+    about = next(config for config in layout.configs if config.select is None)
+    stored = (name for release in releases for name in release.columns(about.name))
+    return layout.with_sheet_columns(dict.fromkeys(name for name in stored if name not in about.columns))
+
+
+def stored_rows(
+    release: Release, config: Config, splits: Iterable[str] | None = None, media: bool = True
+) -> Iterator[tuple[str, Row]]:
+    """Each row with its split, and with just the config's columns, whichever version wrote it."""
+    if config.name not in release.manifest.configs:
+        return
+    wanted = [name for name in (*config.columns, *config.extra_columns) if media or name not in MEDIA]
+    stored = release.columns(config.name)
+    renamed = {name: extra_column_name(name) for name in stored if name not in wanted}
+    renamed = {old: new for old, new in renamed.items() if new in wanted}
+    lacking = [name for name in wanted if name not in stored and name not in renamed.values()]
+    fill = {name: _default(name, release.manifest) for name in lacking}
+    for split in release.splits(config.name):
+        if splits is None or split in splits:
+            for row in release.rows(config.name, split, [name for name in stored if name in wanted or name in renamed]):
+                for old, new in renamed.items():
+                    row[new] = row.pop(old)
+                for name, value in fill.items():
+                    row[name] = value(row)
+                yield split, row
+
+
+def _default(column: str, manifest: Manifest) -> Callable[[Row], Any]:
+    """The value of a column that the stored release does not have."""
+    masks = {video.id: [list(box) for box in video.masks] for video in manifest.videos}
+    known: dict[str, Callable[[Row], Any]] = {
+        "masks": lambda row: masks.get(row["video"], []),
+        "caption": lambda row: row["narration"],
+        "caption_source": lambda row: "narration",
+        "language": lambda row: manifest.settings.get("language", "en"),
+    }
+    return known.get(column, lambda row: None)
