@@ -17,7 +17,9 @@ Prompt = Annotated[str, Field(max_length=20_000)]
 
 
 class ReleaseSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
 
     license: str | None = None
     """The data's licence, as a Hub identifier such as cc-by-4.0. There is no default, and `push` needs one."""
@@ -167,7 +169,7 @@ class WindowsSettings(VideoSettings):
 class RunOptions(BaseModel):
     """How a build runs. None of it enters the release."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
 
     workers: Annotated[int, Field(ge=1, le=512)] | None = None
     """Videos worked on at once. By default one per core, and fewer for steps that load a model."""

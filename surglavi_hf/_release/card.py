@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,15 @@ def check_templates(templates: Path, kind: str) -> None:
 
 
 def _template(kind: str, folder: Path | None) -> jinja2.Template:
+    return (_environment(folder) if folder else _our_environment()).get_template(f"{kind}.md.jinja")
+
+
+@cache
+def _our_environment() -> jinja2.Environment:
+    return _environment(None)
+
+
+def _environment(folder: Path | None) -> jinja2.Environment:
     packaged = jinja2.PackageLoader("surglavi_hf.cards", "")
     users = [jinja2.FileSystemLoader(folder, encoding="utf-8-sig")] if folder else []
     environment = SandboxedEnvironment(
@@ -93,7 +103,7 @@ def _template(kind: str, folder: Path | None) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"text": _as_text, "code": _as_code, "json": _as_json, "n": "{:,}".format}
-    return environment.get_template(f"{kind}.md.jinja")
+    return environment
 
 
 def _card_data(manifest: Manifest, layout: Layout, configs: Sequence[Config]) -> DatasetCardData:

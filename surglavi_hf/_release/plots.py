@@ -13,13 +13,13 @@ from surglavi_hf._release.statistics import NOT_STATED, Statistics
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73")  # distinct under colour blindness
 _MOST_BARS = 12
-_LONGEST_LABEL = 36
+_LONGEST_LABEL = 28
 
 
 def draw_plots(statistics: Statistics, folder: Path) -> dict[str, Path]:
     """Write the plots that have something to show, and return them by name."""
     plots = {}
-    figure, (left, right) = _figure(2, 2.8)
+    figure, (left, right) = _figure(2, 2.8, 0.8)
     _histograms(left, statistics.seconds, "Clip length in seconds")
     _histograms(right, statistics.words, "Caption length in words")
     plots["lengths"] = _save(figure, folder / "lengths.png")
@@ -30,16 +30,21 @@ def draw_plots(statistics: Statistics, folder: Path) -> dict[str, Path]:
     }
     if taxonomy := {title: counts for title, counts in taxonomy.items() if set(counts) - {NOT_STATED}}:
         bars = min(_MOST_BARS, max(map(len, taxonomy.values())))
-        figure, panels = _figure(len(taxonomy), 0.8 + 0.25 * bars)
+        longest = min(_LONGEST_LABEL, max(len(name) for counts in taxonomy.values() for name in counts))
+        figure, panels = _figure(len(taxonomy), 0.8 + 0.25 * bars, 0.4 + 0.08 * longest)
         for panel, (title, counts) in zip(panels, taxonomy.items(), strict=True):
             _bars(panel, counts, title)
         plots["taxonomy"] = _save(figure, folder / "taxonomy.png")
     return plots
 
 
-def _figure(panels: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure((9, height), layout="constrained")
-    axes = list(figure.subplots(1, panels, squeeze=False)[0])
+def _figure(panels: int, height: float, labels: float) -> tuple[Figure, list[Axes]]:
+    """`labels` is the room left of each panel, in inches. An automatic layout would draw it all three times."""
+    figure, width = Figure((9, height)), 9 / panels
+    boxes = (
+        ((n * width + labels) / 9, 0.55 / height, (width - labels - 0.3) / 9, 1 - 0.65 / height) for n in range(panels)
+    )
+    axes = [figure.add_axes(box) for box in boxes]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
@@ -52,7 +57,7 @@ def _histograms(panel: Axes, values: Mapping[str, NDArray[np.float64]], label: s
     for (name, series), colour in zip(values.items(), _COLOURS, strict=False):
         panel.stairs(np.histogram(series, edges)[0], edges, fill=True, alpha=0.6, color=colour, label=name)
     hidden = any(series.max() > edges[-1] for series in values.values())
-    panel.set(xlabel=label + " (longest 2% cut off)" * hidden, ylabel="Rows")
+    panel.set(xlabel=f"{label} (longest 2% cut off)" if hidden else label, ylabel="Rows")
     panel.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     if len(values) > 1:
         panel.legend(frameon=False)
@@ -63,7 +68,7 @@ def _bars(panel: Axes, counts: Mapping[str, int], label: str) -> None:
     names = [name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…" for name, _ in shown]
     panel.barh(range(len(shown)), [count for _, count in shown], color=_COLOURS[0])
     panel.set_yticks(range(len(shown)), names, parse_math=False)
-    panel.set_xlabel(label + f" (top {_MOST_BARS} of {len(counts)})" * (len(counts) > _MOST_BARS))
+    panel.set_xlabel(f"{label} (top {_MOST_BARS})" if len(counts) > _MOST_BARS else label)
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
