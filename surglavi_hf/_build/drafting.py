@@ -6,7 +6,6 @@ from typing import Any
 
 from surglavi_hf._build.corrections import originals_of
 from surglavi_hf._build.flow import Recipe
-from surglavi_hf._build.media_extras import source_files
 from surglavi_hf._build.protection import summarise_flags
 from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.draft import Draft, Row, count_reasons
@@ -15,6 +14,7 @@ from surglavi_hf._release.hub.licences import licence_problem
 from surglavi_hf._release.manifest import FlagEntry, Manifest, VideoEntry
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import tally_review
+from surglavi_hf._release.source_videos import source_files
 from surglavi_hf._reporter import Reporter
 
 

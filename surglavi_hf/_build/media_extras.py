@@ -1,7 +1,5 @@
 """What a release of the user's own videos can carry on request: the rows as clips, and the source videos."""
 
-import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._engine.job import Context
-from surglavi_hf._files import SideFiles, atomic_file, value_digest
+from surglavi_hf._files import atomic_file
 from surglavi_hf._media.encode import copy_without_metadata, cut_clip
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._records import Segment, Span, Video
 
-_VIDEOS_PER_FOLDER = 5000
 # A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
 _COPY_SUFFIXES = {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
 
@@ -52,14 +49,3 @@ def copy_source(video: Video, context: Context) -> Video:
         with atomic_file(path) as unfinished:
             copy_without_metadata(video.path, unfinished, suffix)
     return replace(video, source_copy=path)
-
-
-def source_files(copies: Mapping[str, Path]) -> SideFiles:
-    """`copies` is by video id."""
-    files: SideFiles = {}
-    for index, (name, copy) in enumerate(copies.items()):
-        stem = re.sub(r'[<>:"/\\|?*]|^\.', "_", name)
-        stem += "" if stem == name else f"-{value_digest(name)[:6]}"
-        folder = "videos" if len(copies) <= _VIDEOS_PER_FOLDER else f"videos/{index // _VIDEOS_PER_FOLDER}"
-        files[f"{folder}/{stem}{copy.suffix}"] = partial(shutil.copyfile, copy)
-    return files
