@@ -19,13 +19,14 @@ _TURNS = List({"role": TEXT, "content": List({"type": TEXT, "text": TEXT})})
 class Column:
     feature: Any
     meaning: str
-    of_segment: Callable[[Segment], Any] | None = None
+    of_segment: str | Callable[[Segment], Any] | None = None
+    """The name of a field, or a function."""
     of_video: Callable[[Video], Any] | None = None
     """For a column that is the same in all rows of a video."""
 
 
 def _row(feature: Any, meaning: str, value: str | Callable[[Segment], Any]) -> Column:
-    return Column(feature, meaning, of_segment=attrgetter(value) if isinstance(value, str) else value)
+    return Column(feature, meaning, of_segment=value)
 
 
 def _video(feature: Any, meaning: str, value: str | Callable[[Video], Any]) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, Literal
 
 from datasets import Features
@@ -39,9 +40,15 @@ class Config:
         if self.select is None:
             yield shared | {extra_column_name(name): value for name, value in video.columns.items()}
             return
-        own = [(name, getter) for name in self.columns if (getter := COLUMNS[name].of_segment)]
+        sources = {name: COLUMNS[name].of_segment for name in self.columns}
+        fields = {name: source for name, source in sources.items() if isinstance(source, str)}
+        computed = [(name, source) for name, source in sources.items() if callable(source)]
+        read_fields = attrgetter(*fields.values())  # one call for all, which counts at a million rows
         for segment in self.select(video):
-            yield shared | {name: getter(segment) for name, getter in own}
+            row = dict(zip(fields, read_fields(segment), strict=True), **shared)
+            for name, compute in computed:
+                row[name] = compute(segment)
+            yield row
 
 
 @dataclass(frozen=True)
