@@ -1,38 +1,61 @@
 """Opening a video file, and the clock that its sound and picture share."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
+from threading import Lock
 
 import av
+import av.logging
 from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from surglavi_hf import _pulse
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._media.dicom import is_dicom, open_embedded
 
 # FFmpeg goes by content, not by suffix. Playlist formats would make it open other files or URLs.
-_DEMUXERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,mxf"
+_DEMUXERS = (
+    "mov,matroska,avi,mpeg,mpegts,asf,flv,live_flv,mxf,gxf,dv,ogg,rm,wtv,nut,ivf,dhav,yuv4mpegpipe,"
+    "mpegvideo,m4v,h264,hevc,vc1,rawvideo"
+)
 # Audio codecs start with up to this much padding, which is no part of the recording.
 _CODEC_PADDING = Fraction(50, 1000)
 # In broadcast formats a leap of the timestamps is a join between recordings, and players close it.
 _LEAP_BACK, _LEAP_AHEAD = Fraction(1, 2), 10
+_MOST_STRETCH = 4  # no format has pixels further from square, so such a tag is damage
+_CROP = re.compile(r"^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", re.IGNORECASE | re.MULTILINE)
+_LOG_LEVEL = Lock()
+
+Crop = tuple[int, int, int, int]
+"""Pixels that a player hides at the left, top, right and bottom of the stored picture."""
 
 
 @contextmanager
 def open_video(path: Path, gpu: int | None = None) -> Iterator[InputContainer]:
-    try:
-        if path.stat().st_size == 0:
-            raise SurgLaViError(f"{path.name} is empty (0 bytes).")
-        hardware = None if gpu is None else HWAccel("cuda", str(gpu))
-        container = av.open(str(path.resolve()), container_options={"format_whitelist": _DEMUXERS}, hwaccel=hardware)
-    except OSError as error:
-        raise SurgLaViError(f"{path.name} cannot be opened: {error.strerror}.") from error
-    except av.FFmpegError as error:
-        raise SurgLaViError(f"{path.name} is not a video, or is damaged beyond reading ({error.strerror}).") from error
-    with container:
-        yield container
+    """One file, not a joined path."""
+    with ExitStack() as stack:
+        try:
+            if path.stat().st_size == 0:
+                raise SurgLaViError(f"{path.name} is empty (0 bytes).")
+            embedded = stack.enter_context(open_embedded(path)) if is_dicom(path) else None
+            container = av.open(
+                embedded.file if embedded else str(path.resolve()),
+                "r",
+                embedded.format if embedded else None,
+                container_options={"format_whitelist": _DEMUXERS, **(embedded.options if embedded else {})},
+                metadata_errors="replace",  # recorders write tags in any encoding
+                hwaccel=None if gpu is None else HWAccel("cuda", str(gpu)),
+            )
+        except OSError as error:
+            raise SurgLaViError(f"{path.name} cannot be opened: {error.strerror}.") from error
+        except av.FFmpegError as error:
+            cause = f"is not a video, or is damaged beyond reading ({error.strerror})"
+            raise SurgLaViError(f"{path.name} {cause}.") from error
+        with container:
+            yield container
 
 
 def picture_stream(container: InputContainer) -> av.VideoStream:
@@ -47,9 +70,39 @@ def picture_stream(container: InputContainer) -> av.VideoStream:
     return max(decodable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
 
 
-def sound_stream(container: InputContainer) -> av.AudioStream | None:
-    """The track that a player would choose."""
-    streams = [stream for stream in container.streams.audio if stream.codec_context is not None]
+def pixel_aspect(stream: av.VideoStream) -> Fraction:
+    aspect = Fraction(stream.sample_aspect_ratio or 1)
+    return aspect if 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH else Fraction(1)
+
+
+def container_crop(stream: av.VideoStream) -> Crop | None:
+    """QuickTime's clean aperture, or Matroska's crop. Decoders do not apply it, and PyAV gives it only in the dump."""
+    with _LOG_LEVEL:
+        level = av.logging.get_level()
+        av.logging.set_level(av.logging.INFO)
+        try:
+            dump = stream.container.dumps_format()
+        finally:
+            av.logging.set_level(level)
+    section = re.search(rf"^ +Stream #0:{stream.index}\b.*?(?=^ +Stream #|\Z)", dump, re.MULTILINE | re.DOTALL)
+    if not section or not (found := _CROP.search(section[0])):
+        return None
+    left, right, top, bottom = map(int, found.groups())
+    fits = left + right < stream.codec_context.width and top + bottom < stream.codec_context.height
+    return (left, top, right, bottom) if fits and left + top + right + bottom else None
+
+
+def sound_stream(container: InputContainer, track: int | None = None) -> av.AudioStream | None:
+    """The track with this number, counted from 1, or else the one that a player would choose."""
+    streams = list(container.streams.audio)
+    if track and streams:
+        if track > len(streams):
+            raise SurgLaViError(
+                f"{Path(container.name).name} has no sound track {track}, only {len(streams)}. "
+                "Correct its audio_track in the sheet."
+            )
+        streams = [streams[track - 1]]
+    streams = [stream for stream in streams if stream.codec_context is not None]
     return max(streams, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default), default=None)
 
 

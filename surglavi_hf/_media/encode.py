@@ -1,12 +1,14 @@
 """Writing video: from pictures, or as a copy without the metadata."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
 import av
+import numpy as np
+from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
@@ -14,13 +16,19 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file
 from surglavi_hf._media.container import open_video, picture_stream, sound_stream
 from surglavi_hf._media.frames import play
+from surglavi_hf._media.header import read_headers
 from surglavi_hf._media.picture import masked, shorter_side
-from surglavi_hf._media.timeline import Timeline
+from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
+from surglavi_hf._media.timeline import MAX_PIXELS, AnyTimeline, read_timeline
 from surglavi_hf._records import Box, Span
 
+AAC_OPTIONS = {"aac_coder": "fast", "b": "48k"}  # in av 19, the other coders never finish on sounds such as a tone
 _MILLISECOND = Fraction(1, 1000)
 _NO_SIGNATURE = {"fflags": "+bitexact"}  # no encoder name, random id or date in the container
 _BT709 = 1
+# A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
+_COPY_SUFFIXES = {suffix: suffix for suffix in (".mp4", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".ts", ".wmv", ".flv")}
+_COPY_SUFFIXES |= {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
 _MUXERS = {".mkv": "matroska", ".ts": "mpegts", ".mpg": "vob", ".wmv": "asf"}
 
 Pictures = Iterable[tuple[int, Image.Image]]
@@ -32,8 +40,14 @@ def write_video(path: Path, pictures: Pictures, duration: int, quick_seeking: bo
         return encode_video(file, pictures, duration, quick_seeking)
 
 
-def encode_video(file: BinaryIO, pictures: Pictures, duration: int, quick_seeking: bool = False) -> int:
-    """H.264 in MP4, without sound. Returns the number of frames."""
+def encode_video(
+    file: BinaryIO,
+    pictures: Pictures,
+    duration: int,
+    quick_seeking: bool = False,
+    sound: Iterator[Samples] | None = None,
+) -> int:
+    """H.264 in MP4, silent unless `sound` is given. Returns the number of frames."""
     options = {"preset": "veryfast", "crf": "20", "g": "50", "bf": "0"}
     options |= {"g": "8", "tune": "fastdecode"} if quick_seeking else {}
     count, latest, reformatter = 0, -1, VideoReformatter()
@@ -42,6 +56,7 @@ def encode_video(file: BinaryIO, pictures: Pictures, duration: int, quick_seekin
         context = stream.codec_context
         context.thread_count = 1  # so that every machine writes the same bytes
         context.time_base, context.colorspace, context.color_range = _MILLISECOND, _BT709, ColorRange.MPEG
+        speech = None if sound is None else _SoundWriter(container, sound)
 
         def mux(frame: av.VideoFrame | None) -> None:
             for packet in stream.encode(frame):
@@ -65,12 +80,36 @@ def encode_video(file: BinaryIO, pictures: Pictures, duration: int, quick_seekin
             frame.pts, frame.time_base = time if count else 0, _MILLISECOND
             count, latest = count + 1, frame.pts
             mux(frame)
+            if speech:
+                speech.write_until(time)
         if count:
             mux(None)
+        if count and speech:
+            speech.write_until(duration)
+            speech.finish()
     return count
 
 
-def cut_clip(path: Path, timeline: Timeline, span: Span, size: int, masks: Sequence[Box]) -> bytes:
+class _SoundWriter:
+    """Keeps pace with the picture, so that the muxer need not hold either back."""
+
+    def __init__(self, container: OutputContainer, sound: Iterator[Samples]) -> None:
+        self._container, self._sound, self._position = container, sound, 0
+        self._stream = container.add_stream("aac", SAMPLE_RATE, AAC_OPTIONS, layout="mono")
+
+    def write_until(self, time: int) -> None:
+        while self._position * 1000 < time * SAMPLE_RATE and (samples := next(self._sound, None)) is not None:
+            if len(samples):
+                frame = av.AudioFrame.from_ndarray(np.nan_to_num(samples).clip(-1, 1)[None], "fltp", "mono")
+                frame.sample_rate, frame.time_base, frame.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), self._position
+                self._container.mux(self._stream.encode(frame))
+                self._position += len(samples)
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode())
+
+
+def cut_clip(path: Path, timeline: AnyTimeline, span: Span, size: int, masks: Sequence[Box]) -> bytes:
     """The span as MP4, from its very first frame. Empty if none of its frames is readable."""
     file = io.BytesIO()
     frames = play(path, timeline, span, shorter_side(size))
@@ -78,15 +117,39 @@ def cut_clip(path: Path, timeline: Timeline, span: Span, size: int, masks: Seque
     return file.getvalue() if count else b""
 
 
-def copy_without_metadata(source: Path, target: Path, suffix: str) -> None:
-    """The picture and one sound track, bit for bit, in the format that `suffix` names.
+def copy_suffix(path: Path) -> str:
+    """The suffix of the file that `copy_without_metadata` writes."""
+    return _COPY_SUFFIXES[path.suffix.lower()] if _can_remux(path) else ".mp4"
 
-    Tags, chapters, cover art, subtitles and data tracks such as GPS stay behind.
+
+def copy_without_metadata(source: Path, target: Path, track: int | None = None) -> None:
+    """The picture and one sound track. Tags, chapters, cover art, subtitles and data tracks such as GPS stay behind.
+
+    The copy is bit for bit where that is safe. Joined parts, a picture with a hidden margin, DICOM and the rarer
+    formats are encoded again, with the sound that speech recognition hears.
     """
+    if _can_remux(source):
+        _remux(source, target, _COPY_SUFFIXES[source.suffix.lower()], track)
+        return
+    timeline = read_timeline(source)
+    info = timeline.info
+    pictures = play(source, timeline, Span(0, info.duration), shorter_side(MAX_PIXELS))
+    with target.open("wb") as file:
+        sound = read_sound(source, info, track) if info.has_sound else None
+        if not encode_video(file, pictures, info.duration, sound=sound):
+            raise SurgLaViError(f"{source.name} holds no readable frame.")
+
+
+def _can_remux(path: Path) -> bool:
+    first, *others = read_headers(path)
+    return path.suffix.lower() in _COPY_SUFFIXES and not others and not first.crop
+
+
+def _remux(source: Path, target: Path, suffix: str, track: int | None) -> None:
     muxer = _MUXERS.get(suffix, suffix.lstrip("."))
     try:
         with open_video(source) as old, av.open(str(target), "w", muxer, container_options=_NO_SIGNATURE) as new:
-            streams = [stream for stream in (picture_stream(old), sound_stream(old)) if stream is not None]
+            streams = [stream for stream in (picture_stream(old), sound_stream(old, track)) if stream is not None]
             copies = {stream.index: new.add_stream_from_template(stream, opaque=True) for stream in streams}
             for packet in old.demux(streams):
                 if packet.size:

@@ -15,7 +15,7 @@ from PIL import Image
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.container import open_video, packets, picture_stream
 from surglavi_hf._media.picture import Renderer, Resize
-from surglavi_hf._media.timeline import Timeline, read_timeline
+from surglavi_hf._media.timeline import AnyTimeline, JoinedTimeline, Timeline, files_of, read_timeline
 from surglavi_hf._records import Span
 
 # HEVC is left out: a frame that it calls non-reference may still serve a higher temporal layer.
@@ -30,14 +30,49 @@ _Found = Iterator[tuple[int, Image.Image]]
 def read_frames(
     path: Path,
     times: Iterable[int],
-    timeline: Timeline | None = None,
+    timeline: AnyTimeline | None = None,
     size: Resize | None = None,
     gpu: int | None = None,
 ) -> Iterator[tuple[int, Image.Image | None]]:
     """Yield each distinct time once, in no fixed order, with its picture, or None where there is no sound one."""
-    timeline = timeline or read_timeline(path)
+    timeline, times = timeline or read_timeline(path), set(times)
+    size = _for_all_parts(timeline, size)
+    for time in sorted(time for time in times if not 0 <= time < timeline.info.duration):
+        yield time, None
+    for file, part, place in files_of(path, timeline):
+        own_times = [time - place.start for time in times if place.start <= time < place.end]
+        for time, image in _read_file(file, own_times, part, size, gpu):
+            yield time + place.start, image
+
+
+def play(path: Path, timeline: AnyTimeline, span: Span, size: Resize | None = None) -> _Found:
+    """Every sound frame on screen during the span, in order, with the time from which it shows."""
+    size = _for_all_parts(timeline, size)
+    for file, part, place in files_of(path, timeline):
+        if span.overlaps(place):
+            own_span = Span(max(0, span.start - place.start), span.end - place.start)
+            for time, image in _play_file(file, part, own_span, size):
+                yield time + place.start, image
+
+
+def _for_all_parts(timeline: AnyTimeline, size: Resize | None) -> Resize | None:
+    """Frames of a joined video all get the size that those of its first part do."""
+    if not isinstance(timeline, JoinedTimeline):
+        return size
+    short, long = sorted(timeline.size)
+
+    def resize(width: int, height: int) -> tuple[int, int]:
+        first = (long, short) if width >= height else (short, long)
+        return size(*first) if size else first
+
+    return resize
+
+
+def _read_file(
+    path: Path, times: list[int], timeline: Timeline, size: Resize | None, gpu: int | None
+) -> Iterator[tuple[int, Image.Image | None]]:
     wanted: dict[int, list[int]] = defaultdict(list)
-    for time in sorted(set(times)):
+    for time in sorted(times):
         slot = timeline.slot_at(time)
         if slot is None:
             yield time, None
@@ -55,8 +90,7 @@ def read_frames(
             yield time, None
 
 
-def play(path: Path, timeline: Timeline, span: Span, size: Resize | None = None) -> _Found:
-    """Every sound frame on screen during the span, in order, with the time from which it shows."""
+def _play_file(path: Path, timeline: Timeline, span: Span, size: Resize | None) -> _Found:
     first, last = timeline.slot_at(span.start), timeline.slot_at(min(span.end, timeline.info.duration) - 1)
     if first is None or last is None:
         return

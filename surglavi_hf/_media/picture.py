@@ -10,9 +10,13 @@ import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
 from PIL import Image
 
+from surglavi_hf._media.container import Crop, container_crop, pixel_aspect
 from surglavi_hf._records import Box
 
 _HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+# FFmpeg's numbers for the colour tags that its scaler takes. It refuses a frame with any other.
+_MATRICES, _PRIMARIES = {0, 1, 2, 4, 5, 6, 7, 9}, {1, 2, *range(4, 13), 22}
+_UNTAGGED, _BT2020, _BT2020_CONSTANT_LUMINANCE = 2, 9, 10
 # The quick route is off by several levels when it scales, or starts from 10 bits.
 _PRECISE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # Signs of the display matrix's a, b, c and d, and what they ask for. Mirrors matter: they swap left and right.
@@ -42,22 +46,30 @@ def shorter_side(length: int, enlarge: bool = False) -> Resize:
 
 
 class Renderer:
-    """Deinterlaces, converts to RGB, makes pixels square and turns upright. Use one per stream."""
+    """Deinterlaces, crops, converts to RGB, makes pixels square and turns upright. Use one per stream."""
 
     def __init__(self, stream: av.VideoStream, size: Resize | None = None) -> None:
-        self._pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self._pixel_aspect = pixel_aspect(stream)
+        self._crop = container_crop(stream)
         self._size = size
         self._reformatter = VideoReformatter()  # setting one up costs twice as much as using it
 
     def render(self, frame: av.VideoFrame) -> Image.Image:
         turn = _turn(frame)
         if frame.interlaced_frame:
-            frame = _first_field(frame)
+            # The earlier field, filled out. This filter needs no neighbouring frames, which may not have been decoded.
+            frame = _filtered(frame, "estdif", "mode=frame:rslope=1:redge=1")
+        if self._crop:
+            frame = _cropped(frame, self._crop)
         width, height = max(1, round(frame.width * self._pixel_aspect)), frame.height
         if self._size:
             width, height = self._size(height, width)[::-1] if turn in _SIDEWAYS else self._size(width, height)
         quick = (width, height) == (frame.width, frame.height) and frame.format.components[0].bits == 8
         hdr = frame.color_trc in _HDR_CURVES
+        if frame.colorspace not in _MATRICES:
+            frame.colorspace = _BT2020 if hdr or frame.colorspace == _BT2020_CONSTANT_LUMINANCE else _UNTAGGED
+        if hdr and frame.color_primaries not in _PRIMARIES:
+            frame.color_primaries = _BT2020
         rgb = self._reformatter.reformat(
             frame,
             width,
@@ -81,12 +93,17 @@ def _turn(frame: av.VideoFrame) -> Image.Transpose | None:
     return _TURNS.get((a, b, c, d))
 
 
-def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
-    """The earlier field, filled out. This filter needs no neighbouring frames, which may not have been decoded."""
+def _cropped(frame: av.VideoFrame, crop: Crop) -> av.VideoFrame:
+    left, top, right, bottom = crop
+    width, height = frame.width - left - right, frame.height - top - bottom
+    return _filtered(frame, "crop", f"{width}:{height}:{left}:{top}:exact=1") if min(width, height) > 0 else frame
+
+
+def _filtered(frame: av.VideoFrame, name: str, options: str) -> av.VideoFrame:
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
-    graph.link_nodes(source, graph.add("estdif", "mode=frame:rslope=1:redge=1"), graph.add("buffersink")).configure()
+    graph.link_nodes(source, graph.add(name, options), graph.add("buffersink")).configure()
     graph.vpush(frame)
     graph.vpush(None)
     return graph.vpull()

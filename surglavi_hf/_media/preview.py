@@ -12,11 +12,12 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._media.container import open_video, packets, sound_stream
+from surglavi_hf._media.container import open_video, sound_stream
+from surglavi_hf._media.encode import AAC_OPTIONS
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.picture import masked, shorter_side
-from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
-from surglavi_hf._media.timeline import Timeline
+from surglavi_hf._media.sound import SAMPLE_RATE, Mixer, Samples, decode_sound, read_sound
+from surglavi_hf._media.timeline import AnyTimeline, Timeline, files_of
 from surglavi_hf._records import Box
 
 PART = 4800
@@ -24,11 +25,12 @@ PART = 4800
 MIME_TYPE = 'video/mp4; codecs="avc1.42C01F, mp4a.40.2"'
 _RATE, _SIZE, _BT709 = 15, 432, 1
 _PART_SAMPLES = PART * SAMPLE_RATE // 1000
-_AAC = {"aac_coder": "fast", "b": "48k"}  # in av 19, the other coders never finish on some sounds, such as a tone
 _LEAD = 2048  # samples on either side of a part, since an AAC frame overlaps its neighbours
 
 
-def preview_part(path: Path, timeline: Timeline, number: int, masks: Sequence[Box]) -> bytes:
+def preview_part(
+    path: Path, timeline: AnyTimeline, number: int, masks: Sequence[Box], track: int | None = None
+) -> bytes:
     """The video from `number * PART` on, as fragmented MP4 whose own clock starts at 0."""
     times = [number * PART + index * 1000 // _RATE for index in range(PART * _RATE // 1000)]
     if not 0 <= times[0] < timeline.info.duration:
@@ -38,7 +40,7 @@ def preview_part(path: Path, timeline: Timeline, number: int, masks: Sequence[Bo
     file, reformatter = io.BytesIO(), VideoReformatter()
     with av.open(file, "w", "mp4", container_options={"movflags": "empty_moov+default_base_moof+frag_keyframe"}) as out:
         video = out.add_stream("libx264", _RATE, {"preset": "ultrafast", "crf": "21", "g": "15", "sc_threshold": "0"})
-        audio = out.add_stream("aac", SAMPLE_RATE, _AAC, layout="mono")
+        audio = out.add_stream("aac", SAMPLE_RATE, AAC_OPTIONS, layout="mono")
         video.codec_context.width, video.codec_context.height = size
         video.codec_context.colorspace, video.codec_context.color_range = _BT709, ColorRange.MPEG
         encoded = []
@@ -49,51 +51,56 @@ def preview_part(path: Path, timeline: Timeline, number: int, masks: Sequence[Bo
             )
             frame.pts, frame.time_base = index, Fraction(1, _RATE)
             encoded += video.encode(frame)
-        out.mux([*encoded, *video.encode(), *_sound_packets(audio, path, timeline, number)])
+        sound = _sound(path, timeline, number * _PART_SAMPLES - _LEAD, _PART_SAMPLES + 2 * _LEAD, track)
+        out.mux([*encoded, *video.encode(), *_sound_packets(audio, sound)])
     return file.getvalue()
 
 
-def _sound_packets(
-    audio: av.AudioStream, path: Path, timeline: Timeline, number: int
-) -> list["av.Packet[av.AudioStream]"]:
-    samples = _sound(path, timeline, number * _PART_SAMPLES - _LEAD, _PART_SAMPLES + 2 * _LEAD)
+def _sound_packets(audio: av.AudioStream, samples: Samples) -> list["av.Packet[av.AudioStream]"]:
     frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
     frame.sample_rate, frame.time_base, frame.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), -_LEAD
     return [p for p in (*audio.encode(frame), *audio.encode()) if p.pts is not None and 0 <= p.pts < _PART_SAMPLES]
 
 
-def _sound(path: Path, timeline: Timeline, start: int, count: int) -> Samples:
+def _sound(path: Path, timeline: AnyTimeline, start: int, count: int, track: int | None) -> Samples:
     """Silence where there is none, or where it does not decode."""
     sound = np.zeros(count, np.float32)
-    with suppress(SurgLaViError, av.FFmpegError, ValueError):
-        for position, piece in _after_seek(path, timeline, start) if timeline.seekable else _from_start(path, timeline):
-            if position >= start + count:
-                break
-            piece = piece[max(0, start - position) : start + count - position]
-            sound[max(0, position - start) :][: len(piece)] = piece
+    for file, part, place in files_of(path, timeline):
+        offset, end = place.start * SAMPLE_RATE // 1000, place.end * SAMPLE_RATE // 1000
+        first, last = max(start, offset), min(start + count, end)
+        if first < last:
+            _fill(sound[first - start : last - start], file, part, first - offset, track)
     return np.nan_to_num(sound).clip(-1, 1)
 
 
-def _from_start(path: Path, timeline: Timeline) -> Iterator[tuple[int, Samples]]:
+def _fill(sound: Samples, path: Path, timeline: Timeline, start: int, track: int | None) -> None:
+    pieces = _after_seek(path, timeline, start, track) if timeline.seekable else _from_start(path, timeline, track)
+    with suppress(SurgLaViError, av.FFmpegError, ValueError):
+        for position, piece in pieces:
+            if position >= start + len(sound):
+                break
+            piece = piece[max(0, start - position) : start + len(sound) - position]
+            sound[max(0, position - start) :][: len(piece)] = piece
+
+
+def _from_start(path: Path, timeline: Timeline, track: int | None) -> Iterator[tuple[int, Samples]]:
     position = 0
-    for piece in read_sound(path, timeline.info):
+    for piece in read_sound(path, timeline.info, track):
         yield position, piece
         position += len(piece)
 
 
-def _after_seek(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int, Samples]]:
-    origin, resampler = timeline.info.origin, av.AudioResampler("flt", "mono", SAMPLE_RATE)
+def _after_seek(path: Path, timeline: Timeline, start: int, track: int | None) -> Iterator[tuple[int, Samples]]:
+    origin = timeline.info.origin
     with open_video(path) as container:
-        if (stream := sound_stream(container)) is None:
+        if (stream := sound_stream(container, track)) is None:
             return
         if start > SAMPLE_RATE:
             container.seek(int((Fraction(start, SAMPLE_RATE) - 1 + origin) * av.time_base))
         position = None
-        for frame in (frame for packet in packets(container, stream) for frame in stream.codec_context.decode(packet)):
-            stamp = round(((frame.pts or 0) * Fraction(stream.time_base or 1) - origin) * SAMPLE_RATE)
+        for time, piece in decode_sound(container, stream, Mixer()):
+            stamp = round(((time or 0) - origin) * SAMPLE_RATE)
             if position is None or abs(stamp - position) > SAMPLE_RATE // 10:  # less is only rounding
                 position = stamp
-            frame.pts = None
-            for piece in resampler.resample(frame):
-                yield position, piece.to_ndarray()[0].astype(np.float32)
-                position += piece.samples
+            yield position, piece
+            position += len(piece)

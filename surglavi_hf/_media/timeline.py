@@ -1,9 +1,12 @@
 """When each frame of a video is on screen, found by reading the packets without decoding them."""
 
 import math
+import re
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import av
@@ -13,10 +16,14 @@ from numpy.typing import NDArray
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.container import clock_origin, is_join, open_video, packets, picture_stream, sound_stream
+from surglavi_hf._media.header import read_headers
+from surglavi_hf._parts import parts_of
+from surglavi_hf._records import Span
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 4352
 _DURATION_SLACK = 0.5  # seconds by which an intact file's header may promise too much
+_SAME_SHAPE = 0.03  # by which the aspect ratios of two parts may differ
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,14 @@ class VideoInfo:
     """What the header says, if the file is cut short of it."""
     origin: Fraction
     has_sound: bool
+    parts: tuple["VideoInfo", ...] = ()
+    """Of a video that is joined from several files."""
+
+    @property
+    def part_spans(self) -> list[Span]:
+        """Where each file lies on the video's clock."""
+        lengths = [part.duration for part in self.parts or (self,)]
+        return [Span(start, end) for start, end in pairwise(accumulate(lengths, initial=0))]
 
 
 @dataclass(frozen=True)
@@ -64,6 +79,19 @@ class Timeline:
         return int(self.keyframes[key]) if key >= 0 else 0
 
 
+@dataclass(frozen=True)
+class JoinedTimeline:
+    """Of a video in several files, which play one after the other."""
+
+    info: VideoInfo
+    parts: tuple[Timeline, ...]
+    size: tuple[int, int]
+    """The first part's, to which the others are scaled."""
+
+
+AnyTimeline = Timeline | JoinedTimeline
+
+
 @dataclass
 class _Index:
     """Packet times in ticks, with the joins closed."""
@@ -76,15 +104,51 @@ class _Index:
     all_stamped: bool = True
 
 
-def read_timeline(path: Path) -> Timeline:
+def read_timeline(path: Path) -> AnyTimeline:
+    return join_timelines(path, read_file_timeline)
+
+
+def join_timelines(path: Path, read: Callable[[Path], Timeline]) -> AnyTimeline:
+    """The video's timeline, from those that `read` gives for its files."""
+    files = parts_of(path)
+    if len(files) == 1:
+        return read(path)
+    parts = tuple(map(read, files))
+    sizes = [header.size for header in read_headers(path)]
+    for file, (width, height) in zip(files, sizes, strict=True):
+        if abs(width * sizes[0][1] / (height * sizes[0][0]) - 1) > _SAME_SHAPE:
+            raise SurgLaViError(
+                f"{file.name} is {width}x{height} and {files[0].name} is {sizes[0][0]}x{sizes[0][1]}, so they are not "
+                "parts of one recording. Give each its own id, and both the same group."
+            )
+    infos, last = tuple(part.info for part in parts), parts[-1].info
+    if cut := next((file for file, info in zip(files, infos[:-1], strict=False) if info.promised_duration), None):
+        raise SurgLaViError(
+            f"{cut.name} is truncated, so the parts after it would be out of time. Copy it again, or give the parts "
+            "their own ids and one group."
+        )
+    last_start = sum(info.duration for info in infos[:-1])
+    if last_start + last.duration > MAX_HOURS * 3_600_000:
+        raise SurgLaViError(f"{path.name} lasts over {MAX_HOURS} hours, which is the limit.")
+    promised = last.promised_duration and last_start + last.promised_duration
+    info = VideoInfo(last_start + last.duration, promised, Fraction(0), any(info.has_sound for info in infos), infos)
+    return JoinedTimeline(info, parts, sizes[0])
+
+
+def files_of(path: Path, timeline: AnyTimeline) -> list[tuple[Path, Timeline, Span]]:
+    """Each of the video's files, with its own timeline and its place on the video's clock."""
+    timelines = timeline.parts if isinstance(timeline, JoinedTimeline) else (timeline,)
+    return list(zip(parts_of(path), timelines, timeline.info.part_spans, strict=True))
+
+
+def read_file_timeline(path: Path) -> Timeline:
     with open_video(path) as container:
         stream = picture_stream(container)
         if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
             raise SurgLaViError(f"{path.name} has frames larger than 8K, which is the limit.")
         time_base = Fraction(stream.time_base or 1)
         index = _read_index(container, stream, time_base)
-        # AVI stores no display times. FFmpeg makes some up, and they are wrong where frames are reordered.
-        stamped = index.all_stamped and not (container.format.name == "avi" and stream.codec_context.has_b_frames)
+        stamped = index.all_stamped and not _has_made_up_times(container, stream, index)
         ticks = np.array(index.shown if stamped else index.decoded, dtype=np.int64)
         visible = np.setdiff1d(np.arange(len(ticks)), index.hidden)
         if not len(visible):
@@ -116,6 +180,15 @@ def read_timeline(path: Path) -> Timeline:
         indexed = bool({"mov", "matroska"} & set(container.format.name.split(",")))
     seekable = stamped and indexed and len(np.unique(ticks)) == len(ticks)
     return Timeline(info, time_base, slot_ticks, slot_packets, ticks, keyframes, stamped, seekable)
+
+
+def _has_made_up_times(container: InputContainer, stream: av.VideoStream, index: _Index) -> bool:
+    """AVI stores no display times, and MXF need not. FFmpeg's own are wrong where frames are reordered."""
+    if not stream.codec_context.has_b_frames:
+        return False
+    return container.format.name == "avi" or (
+        container.format.name == "mxf" and bool(np.diff(index.shown).min(initial=0) >= 0)
+    )
 
 
 def _read_index(container: InputContainer, stream: av.VideoStream, time_base: Fraction) -> _Index:
@@ -152,7 +225,11 @@ def _promised_end(
         return stream.frames * time_base
     if "mov" in formats and stream.duration:
         return ((stream.start_time or 0) + stream.duration) * time_base - origin
-    if "matroska" in formats and (tag := stream.metadata.get("DURATION", "")).count(":") == 2:
-        hours, minutes, seconds = map(Fraction, tag.split(":"))
-        return hours * 3600 + minutes * 60 + seconds - origin
+    tag = re.fullmatch(r"(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)", stream.metadata.get("DURATION", ""))
+    if "matroska" in formats and tag:
+        hours, minutes, seconds = map(Fraction, tag.groups())
+        tagged = hours * 3600 + minutes * 60 + seconds
+        # Editors copy the tag into a shorter cut, while they do set the file's own duration.
+        stale = container.duration and tagged - origin - Fraction(container.duration, av.time_base) > _DURATION_SLACK
+        return None if stale else tagged - origin
     return None

@@ -1,0 +1,59 @@
+"""What a video's files say of themselves, found without reading them through."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from surglavi_hf._media.container import Crop, container_crop, open_video, picture_stream, pixel_aspect, sound_stream
+from surglavi_hf._parts import parts_of
+
+
+@dataclass(frozen=True)
+class Header:
+    size: tuple[int, int]
+    """As a player shows the picture, before it turns it upright."""
+    crop: Crop | None
+    frame_rate: Fraction
+    has_clock: bool
+    """False for a bare stream, whose pace FFmpeg takes from the codec or assumes."""
+    timecode: str | None
+    """Of the first frame, as the recorder wrote it."""
+    tracks: tuple[str, ...]
+    """The sound tracks, each with its title or language where it has one."""
+    default_track: int | None
+    """Counted from 1."""
+
+
+def read_headers(path: Path) -> list[Header]:
+    """One for each of the video's parts."""
+    return [_read_header(part) for part in parts_of(path)]
+
+
+def _read_header(path: Path) -> Header:
+    with open_video(path) as container:
+        stream, sound, tracks = picture_stream(container), sound_stream(container), list(container.streams.audio)
+        crop = container_crop(stream)
+        left, top, right, bottom = crop or (0, 0, 0, 0)
+        width, height = stream.codec_context.width - left - right, stream.codec_context.height - top - bottom
+        tags = (stream.metadata, container.metadata, *(other.metadata for other in container.streams))
+        bare = av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps
+        return Header(
+            size=(round(width * pixel_aspect(stream)), height),
+            crop=crop,
+            frame_rate=Fraction(stream.guessed_rate or stream.average_rate or 25),
+            has_clock=not bare,
+            timecode=next(filter(None, (_tag(found, "timecode") for found in tags)), None),
+            tracks=tuple(_track_name(track) for track in tracks),
+            default_track=None if sound is None else tracks.index(sound) + 1,
+        )
+
+
+def _tag(tags: dict[str, str], name: str) -> str:
+    return next((value.strip() for key, value in tags.items() if key.lower() == name), "")
+
+
+def _track_name(track: av.AudioStream) -> str:
+    name = _tag(track.metadata, "title") or _tag(track.metadata, "name") or _tag(track.metadata, "language")
+    return "" if name == "und" else "".join(filter(str.isprintable, name))[:40]
