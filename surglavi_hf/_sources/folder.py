@@ -1,23 +1,22 @@
 """A folder of the user's videos, with their transcripts and videos.csv."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._parts import parts_of
 from surglavi_hf._records import Edits, Failure, Video
-from surglavi_hf._sources.plain_text import tidy
-from surglavi_hf._sources.sheet import PUBLIC_COLUMNS, SHEET_NAME, Entry, group_key, read_sheet
-from surglavi_hf._sources.table import column_name
-from surglavi_hf._sources.transcripts.read import SUFFIXES
+from surglavi_hf._sources.listing import VIDEO_SUFFIXES, fold, is_video, list_files, listed, unread_video_warnings
+from surglavi_hf._sources.recordings import Recording, Sheets, find_recordings, read_sheets
+from surglavi_hf._sources.sheet import SHEET_NAME, group_key, is_sheet
+from surglavi_hf._sources.sheet_columns import check_unused_columns, kept_columns
+from surglavi_hf._sources.transcripts.pairing import Paired, Transcripts
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv"}
-_UNREAD_SUFFIXES = {".doc", ".odt", ".pages", ".pdf", ".rtf", ".xlsx"}
-_MISSAVED_SHEETS = {"videos.xlsx", "videos.xls", "videos.ods", "videos.tsv", "videos.csv.txt", "videos.csv.csv"}
-_OWN_FOLDER_MARKERS = ("surglavi.json", "surglavi-work.json", "surglavi-small.json")
+# How recorders, DVDs and action cameras name the files of one recording
+_PART_IN_NAME = re.compile(r"(?<![a-z])(?:part|pt|chapter)[ _.-]?\d+|(?<=^vts_\d\d_)\d$|(?<=^g[hx])\d\d(?=\d{4}$)")
 
 
 @dataclass
@@ -29,143 +28,123 @@ class Folder:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_folder(source: Path, language: str = "en", keep_columns: Collection[str] = ()) -> Folder:
-    """Find the videos in a folder and below it, or take the one file given."""
+def read_folder(
+    source: Path,
+    language: str = "en",
+    keep_columns: Collection[str] = (),
+    encoding: str | None = None,
+    labels: Collection[Path] = (),
+) -> Folder:
+    """Find the videos in a folder and below it, or take the one file given. `labels` are files to pass over."""
     if not source.exists():
         raise SurgLaViError(f"{source} does not exist.")
-    folder = Folder()
-    whole = source.is_dir()
-    root = source if whole else source.parent
-    files = list_files(root) if whole else sorted(path for path in root.iterdir() if path.is_file())
-    paths = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES] if whole else [source]
+    folder, whole = Folder(), source.is_dir()
+    root, warn = source if whole else source.parent, folder.warnings.append
+    files = (
+        list_files(root)
+        if whole
+        else sorted({source, *(p for p in root.iterdir() if p.is_file() and p.name[0] != ".")})
+    )
+    paths = [path for path in files if path == source or is_video(path)]
+    taken, passed_over = set(paths), {path.resolve() for path in labels}
+    others = [p for p in files if p not in taken and not is_sheet(p) and not (labels and p.resolve() in passed_over)]
+    folder.warnings += unread_video_warnings(others, root) if whole else []
     if not paths:
-        raise SurgLaViError(f"{source} holds no video. These are read: {', '.join(sorted(VIDEO_SUFFIXES))}.")
+        known = ", ".join(sorted(VIDEO_SUFFIXES))
+        raise SurgLaViError(" ".join([f"{source} holds no video. These are read: {known}.", *folder.warnings]))
 
-    entries, strays = _match_sheets(root, files, paths, whole, folder.warnings)
-    folder.columns = _kept_columns(keep_columns, entries.values())
-    transcripts = _match_transcripts(files, paths, language, whole, folder.warnings)
-    by_id: dict[str, list[Video]] = defaultdict(list)
-    for path in paths:
-        entry = entries.get(path, Entry(0, "", {}))
-        if path not in entries and (
-            stray := next((e for e in strays if e.get("id") or e.get("group") or e.masks), None)
-        ):
-            # A slip in the sheet must not publish a file name, or part a patient's videos.
-            message = f"{path.name} is not in {SHEET_NAME}, whose line {stray.line} names {stray.file!r}, which does "
-            folder.failures.append(Failure(path.name, message + "not exist. Correct that line, or delete it."))
+    sheets = read_sheets(root, files, paths, encoding, warn)
+    folder.columns = kept_columns(keep_columns, sheets.of_video.values())
+    for name, entries in sheets.entries.items():
+        check_unused_columns(name, entries, folder.columns, warn)
+    recordings = find_recordings(paths, sheets)
+    names = {name for recording in recordings for name in Transcripts.names_of(recording.parts, recording.id)}
+    transcripts = Transcripts(others, names, language, warn)
+    if whole:
+        folder.warnings += [f"{stray.row.where}: there is no video {stray.file!r}." for stray in sheets.strays]
+        folder.warnings += _unjoined_parts(recordings, root)
+        transcripts.name_orphans(root)
+    else:
+        recordings, sheets.strays = [recording for recording in recordings if source in recording.parts], []
+
+    videos, has_ids = [], any(recording.entry.get("id") for recording in recordings)
+    for recording in recordings:
+        name = recording.parts[0].name
+        try:
+            _check_row(recording, sheets, has_ids)
+            transcript = transcripts.of(recording.parts, recording.id, recording.entry.language)
+        except SurgLaViError as error:
+            folder.failures.append(Failure(name, str(error)))
             continue
-        if not entry.get("id") and any(other.get("id") for other in entries.values()):
-            folder.warnings.append(f"{path.name} has no id in {SHEET_NAME}, so its file name is published.")
-        group = entry.get("group")
-        video = Video(
-            entry.get("id") or tidy(path.stem),
-            path,
-            transcripts.get(path),
-            group_key(group) if group else None,
-            entry.get("title"),
-            entry.get("procedure"),
-            entry.get("specialty"),
-            entry.get("subject"),
-            {column: entry.get(column) for column in folder.columns},
-            Edits(masks=entry.masks),
-        )
-        by_id[video.id.casefold()].append(video)
+        if has_ids and not recording.entry.get("id"):
+            warn(f"{name} has no id in {SHEET_NAME}, so its file name is published.")
+        videos.append(_video(recording, transcript, folder.columns))
+    _add_uniquely_named(folder, videos, root)
+    return folder
 
+
+def _check_row(recording: Recording, sheets: Sheets, has_ids: bool) -> None:
+    """A slip in the sheet must not publish a file name, or part a patient's videos."""
+    entry, name = recording.entry, recording.parts[0].name
+    if recording.fault:
+        raise SurgLaViError(recording.fault)
+    stray = next((e for e in sheets.strays if e.get("id") or e.get("group") or e.masks), None)
+    if stray and not entry.file:
+        raise SurgLaViError(
+            f"{name} is not in {SHEET_NAME}, whose line {stray.row.line} names {stray.file!r}, which does not exist. "
+            "Correct that line, or delete it."
+        )
+    if has_ids and not entry.get("id") and (entry.part or 0) > 1:
+        raise SurgLaViError(
+            f"{entry.row.where}: {name} is part {entry.part}, but has no id. Give all parts the same id."
+        )
+
+
+def _video(recording: Recording, transcript: Paired | None, columns: list[str]) -> Video:
+    entry = recording.entry
+    group = entry.get("group")
+    return Video(
+        id=recording.id,
+        path=recording.path,
+        transcript=transcript.path if transcript else None,
+        group=group_key(group) if group else None,
+        title=entry.get("title"),
+        procedure=entry.get("procedure"),
+        specialty=entry.get("specialty"),
+        subject=entry.get("subject"),
+        columns={column: entry.get(column) for column in columns},
+        edits=Edits(masks=entry.masks),
+        language=entry.language or (transcript.language if transcript else None),
+        audio_track=entry.audio_track,
+    )
+
+
+def _add_uniquely_named(folder: Folder, videos: list[Video], root: Path) -> None:
+    by_id: dict[str, list[Video]] = defaultdict(list)
+    for video in videos:
+        by_id[video.id.casefold()].append(video)
     for _, namesakes in sorted(by_id.items()):
         if len(namesakes) == 1:
             folder.videos += namesakes
             continue
-        names = [video.path.relative_to(root).as_posix() for video in namesakes]
-        message = f"{' and '.join(names)} would share the name {namesakes[0].id!r}. "
-        folder.failures += [Failure(name, f"{message}Give each its own id in {SHEET_NAME}.") for name in names]
-    return folder
+        names = [parts_of(video.path)[0].relative_to(root).as_posix() for video in namesakes]
+        message = (
+            f"{' and '.join(names)} would share the name {namesakes[0].id!r}. Give each its own id in {SHEET_NAME}. "
+            "If they are parts of one recording, give them one id, and number them in a column 'part'."
+        )
+        folder.failures += [Failure(name, message) for name in names]
 
 
-def list_files(root: Path) -> list[Path]:
-    """All files below `root`, except hidden ones, Word's lock files, releases and work folders."""
-    found, seen = [], set()
-    for directory, folders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(directory)
-        if real in seen or (Path(directory) != root and any(marker in names for marker in _OWN_FOLDER_MARKERS)):
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        found += [Path(directory, name) for name in sorted(names) if not name.startswith((".", "~$"))]
-    return found
-
-
-def _fold(name: str) -> str:
-    return tidy(name).casefold()
-
-
-def _match_sheets(
-    root: Path, files: list[Path], videos: list[Path], whole: bool, warnings: list[str]
-) -> tuple[dict[Path, Entry], list[Entry]]:
-    """Each video's row, and the rows that name no video. A sheet covers its own folder and those below."""
-    entries: dict[Path, Entry] = {}
-    strays = []
-    for sheet in (path for path in files if path.name.lower() == SHEET_NAME):
-        by_path, by_name = defaultdict(list), defaultdict(list)
-        for video in (video for video in videos if video.is_relative_to(sheet.parent)):
-            relative = video.relative_to(sheet.parent)
-            by_path[_fold(relative.as_posix())].append(video)
-            for name in {relative.name, relative.stem, relative.with_suffix("").as_posix()}:
-                by_name[_fold(name)].append(video)
-        for entry in read_sheet(sheet):
-            where = f"{sheet.relative_to(root).as_posix()}, line {entry.line}"
-            name = _fold(entry.file)
-            absolute = bool(re.match(r"/|\w:/", name))
-            matches = by_path[name] or by_name[PurePosixPath(name).name if absolute else name]
-            if len(matches) > 1:
-                raise SurgLaViError(f"{where}: {entry.file!r} fits several videos. Give its folder and suffix too.")
-            if not matches and whole:
-                strays.append(entry)
-                warnings.append(f"{where}: there is no video {entry.file!r}.")
-            elif matches and (earlier := entries.setdefault(matches[0], entry)).cells != entry.cells:
-                raise SurgLaViError(f"{where}: {entry.file!r} is also on line {earlier.line}, with other values.")
-    for path in files:
-        if not entries and _fold(path.name) in _MISSAVED_SHEETS:
-            raise SurgLaViError(f"{path.name} is not read. Save it as {SHEET_NAME}, or move it away.")
-    return entries, strays
-
-
-def _kept_columns(names: Collection[str], entries: Collection[Entry]) -> list[str]:
-    columns = [column_name(name) for name in names]
-    for column in columns:
-        if column in ("file", "group"):
-            raise SurgLaViError(f"The column {column!r} of {SHEET_NAME} is never published.")
-        if not any(column in entry.cells for entry in entries):
-            raise SurgLaViError(f"{SHEET_NAME} has no column {column!r} to keep.")
-    return [column for column in dict.fromkeys(columns) if column not in ("id", *PUBLIC_COLUMNS)]
-
-
-def _match_transcripts(
-    files: list[Path], videos: list[Path], language: str, whole: bool, warnings: list[str]
-) -> dict[Path, Path]:
-    """A transcript has the video's stem, or its whole name, perhaps followed by the language: talk.en.vtt."""
-    stems = {(video.parent, _fold(name)) for video in videos for name in (video.stem, video.name)}
-    candidates: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-    for path in files:
-        if path.suffix.lower() in (*SUFFIXES, *_UNREAD_SUFFIXES) and path.name.lower() != SHEET_NAME:
-            stem = _fold(path.stem)
-            if (path.parent, stem) not in stems:
-                stem = re.sub(rf"\.{language}(-\w+)?$", "", stem)
-            candidates[path.parent, stem].append(path)
-
-    transcripts = {}
-    for video in videos:
-        beside = [path for name in (video.name, video.stem) for path in candidates.get((video.parent, _fold(name)), [])]
-        readable = [path for path in beside if path.suffix.lower() in SUFFIXES]
-        if readable:
-            transcripts[video] = min(readable, key=lambda path: SUFFIXES.index(path.suffix.lower()))
-        if len(readable) > 1:
-            warnings.append(f"{video.name} has {len(readable)} transcripts. Only {transcripts[video].name} is used.")
-        if beside and not readable:
-            warnings.append(f"{beside[0].name} is not read. If it is the transcript, save it as .docx or .txt.")
-    if whole and len(transcripts) < len(videos):
-        orphans = [p.name for key, paths in candidates.items() if key not in stems for p in paths]
-        if orphans := [name for name in orphans if name.lower().endswith(tuple(SUFFIXES))]:
-            more = f" and {len(orphans) - 5} more" if len(orphans) > 5 else ""
-            warnings.append(f"Not used, as no video beside them has the same name: {', '.join(orphans[:5])}{more}.")
-    return transcripts
+def _unjoined_parts(recordings: list[Recording], root: Path) -> list[str]:
+    """Parts that count as videos of their own may put one operation in two splits."""
+    alike = defaultdict(list)
+    for recording in recordings:
+        (path, *more), entry = recording.parts, recording.entry
+        if not more and not entry.get("group") and _PART_IN_NAME.search(fold(path.stem)):
+            alike[path.parent, _PART_IN_NAME.sub("", fold(path.stem))].append(path)
+    return [
+        f"{listed(paths, root)} look like parts of one recording. To join them, give them one id in {SHEET_NAME} and "
+        "number them in a column 'part'. To keep them apart but in one split, give them one group."
+        for paths in alike.values()
+        if len(paths) > 1
+    ]

@@ -1,4 +1,4 @@
-"""videos.csv: what the user knows about each video."""
+"""videos.csv or videos.xlsx: what the user knows about each video."""
 
 import re
 import unicodedata
@@ -7,58 +7,102 @@ from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Box
-from surglavi_hf._sources.table import read_table
+from surglavi_hf._sources.language_names import language_code
+from surglavi_hf._sources.plain_text import Warn, unsaid
+from surglavi_hf._sources.table import Row, read_table
 
 SHEET_NAME = "videos.csv"
+SHEET_NAMES = (SHEET_NAME, "videos.xlsx")
+"""In order of preference."""
 PUBLIC_COLUMNS = ("title", "procedure", "specialty", "subject")
-_ALIASES = {"filename": "file", "file_name": "file", "speciality": "specialty", "masks": "mask"}
+USED_COLUMNS = ("file", "id", "group", "mask", "part", "language", "audio_track", *PUBLIC_COLUMNS)
+_ALIASES = {
+    **dict.fromkeys(["filename", "file_name"], "file"),
+    **dict.fromkeys(["audiotrack", "sound_track", "soundtrack"], "audio_track"),
+    "speciality": "specialty",
+    "masks": "mask",
+    "lang": "language",
+}
 _MAX_ID_LENGTH = 120
 _FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-ZÀ-Ý¡¿/0]+[!?]|#+)")
+_ORDINAL = re.compile(r"(?:part|track)? ?(\d{1,4})(?:[.,]0+)?(?: ?(?:/|of) ?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Entry:
-    line: int
-    file: str
-    cells: dict[str, str]
+    row: Row
+    file: str = ""
     masks: tuple[Box, ...] = ()
+    part: int | None = None
+    language: str | None = None
+    audio_track: int | None = None
 
     def get(self, column: str) -> str | None:
-        return self.cells.get(column) or None
+        return self.row.cells.get(column) or None
 
 
-def read_sheet(path: Path) -> list[Entry]:
-    entries = []
-    for row in read_table(path, ["file"], _ALIASES):
-        where, video_id = f"{path.name}, line {row.line}", row.cells.get("id", "")
-        if not row.cells["file"]:
-            raise SurgLaViError(f"{where}: the 'file' cell is empty. Name the video, or delete the row.")
-        if len(video_id) > _MAX_ID_LENGTH:
-            raise SurgLaViError(f"{where}: the id is longer than {_MAX_ID_LENGTH} characters.")
-        if re.fullmatch(r"\d[.,]\d+E\+\d+", row.cells.get("group", "")):
-            raise SurgLaViError(
-                f"{where}: the group {row.cells['group']} is a long number that a spreadsheet has rounded. "
-                "Format the column as text and enter it again."
-            )
-        if broken := [name for name in ("id", "group") if _FORMULA_ERROR.fullmatch(row.cells.get(name, ""))]:
-            raise SurgLaViError(
-                f"{where}: the {broken[0]} is {row.cells[broken[0]]}, a spreadsheet's error. Fill it in."
-            )
-        file = row.cells["file"].replace("\\", "/").removeprefix("./")
-        entries.append(Entry(row.line, file, row.cells, _masks(row.cells.get("mask", ""), where)))
-    return entries
+def is_sheet(path: Path) -> bool:
+    return path.name.lower() in SHEET_NAMES
+
+
+def read_sheet(path: Path, encoding: str | None = None, warn: Warn = unsaid) -> list[Entry]:
+    return [_entry(row, warn) for row in read_table(path, ["file"], _ALIASES, encoding=encoding, warn=warn)]
+
+
+def _entry(row: Row, warn: Warn) -> Entry:
+    cells, where = row.cells, row.where
+    if not cells["file"]:
+        raise SurgLaViError(f"{where}: the 'file' cell is empty. Name the video, or delete the row.")
+    if len(cells.get("id", "")) > _MAX_ID_LENGTH:
+        raise SurgLaViError(f"{where}: the id is longer than {_MAX_ID_LENGTH} characters.")
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", cells.get("group", ""), re.IGNORECASE):
+        raise SurgLaViError(
+            f"{where}: the group {cells['group']} is a long number that a spreadsheet has rounded. "
+            "Format the column as text and enter it again."
+        )
+    if broken := [name for name in ("file", "id", "group", "part") if _FORMULA_ERROR.fullmatch(cells.get(name, ""))]:
+        raise SurgLaViError(f"{where}: the {broken[0]} is {cells[broken[0]]}, a spreadsheet's error. Fill it in.")
+    track = _ordinal(cells.get("audio_track", ""))
+    if cells.get("audio_track") and not track:
+        raise SurgLaViError(
+            f"{where}: the audio_track {cells['audio_track']!r} is not a track's number, counted from 1."
+        )
+    file = cells["file"].replace("\\", "/").removeprefix("./")
+    masks, part = _masks(cells.get("mask", ""), where), _ordinal(cells.get("part", ""))
+    return Entry(row, file, masks, part, _language(cells.get("language", ""), where, warn), track)
+
+
+def _ordinal(cell: str) -> int | None:
+    return int(match[1]) if (match := _ORDINAL.fullmatch(cell)) else None
+
+
+def _language(cell: str, where: str, warn: Warn) -> str | None:
+    code = language_code(cell)
+    if cell and not code and cell.lower() != "auto":
+        warn(f"{where}: the language {cell!r} is not known, so it is not used. Write a code such as en or es.")
+    return code
 
 
 def _masks(cell: str, where: str) -> tuple[Box, ...]:
     """Four whole percentages for each region, with anything between them: "0 0 40 12; 70 90 100 100"."""
-    numbers = [int(number) / 100 for number in re.findall(r"\d{1,9}", cell)]
-    boxes = tuple(zip(numbers[::4], numbers[1::4], numbers[2::4], numbers[3::4], strict=False))
-    sound = all(left < right <= 1 and top < bottom <= 1 for left, top, right, bottom in boxes)
-    if cell and (not numbers or len(numbers) % 4 or "." in cell or not sound):
+    boxes = _boxes([int(number) for number in re.findall(r"\d{1,9}", cell)])
+    with_decimals = [float(number.replace(",", ".")) for number in re.findall(r"\d{1,9}(?:,\d{1,9})?", cell)]
+    # "10,2 20,5 40,1 60,8" is one box where the comma is the decimal point, and two boxes where it is not.
+    ambiguous = "," in cell and not re.search(r"\d,\d+,\d", cell) and _boxes(with_decimals) not in ((), boxes)
+    if cell and (not boxes or "." in cell or ambiguous):
         raise SurgLaViError(
-            f"{where}: the mask {cell!r} is not left, top, right and bottom in whole percent, such as '0 0 40 12'."
+            f"{where}: the mask {cell!r} is not left, top, right and bottom in whole percent, such as '0 0 40 12'. "
+            "Round decimals outwards, and put ';' between regions."
         )
     return boxes
+
+
+def _boxes(percents: list[int] | list[float]) -> tuple[Box, ...]:
+    """None unless all are sound."""
+    shares = [percent / 100 for percent in percents]
+    boxes = tuple(zip(shares[::4], shares[1::4], shares[2::4], shares[3::4], strict=False))
+    sound = all(left < right <= 1 and top < bottom <= 1 for left, top, right, bottom in boxes)
+    return boxes if sound and len(shares) % 4 == 0 else ()
 
 
 def group_key(value: str) -> str:

@@ -63,6 +63,7 @@ def test_an_empty_transcript_has_no_cues(name, text, tmp_path):
         ("a.srt", srt([(1, 3, "One."), (4, 5, "Two.")]).replace("00:00:04", "O0:00:04"), "not well formed"),
         ("a.csv", "from,to,words\n1,2,x\n", "no header row"),
         ("a.csv", "start,end,text\n1,soon,x\n", "line 2: 'soon' is not a time"),
+        ("a.csv", "start,end,text\n,2,x\n", "line 2: '' is not a time"),
         ("a.csv", 'start,end,text\n1,2,"open\n3,4,close\n', "stray quote"),
         ("a.csv", "start,end,text\n01:30:00,01:36:00,We clip the duct\n", "took for hours:minutes"),
         ("a.csv", "start,end,text\n1,5,4,25,We clip the duct\n", "decimal comma"),

@@ -1,10 +1,9 @@
-"""Untimed transcripts: plain text, Markdown and Word. Only the narration is read."""
+"""Plain text, Markdown and Word: their text, and the passages of narration in it."""
 
-import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
-from pathlib import Path
 
 import docx
 from docx.oxml.ns import qn
@@ -12,29 +11,27 @@ from docx.text.paragraph import Paragraph
 from markdown_it import MarkdownIt
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._sources.plain_text import read_bytes, read_text
-from surglavi_hf._sources.transcripts.markup import spoken_part
+from surglavi_hf._sources.plain_text import Warn, read_office_file
+from surglavi_hf._sources.transcripts.markup import SENTENCE_END, without_notes
+from surglavi_hf._sources.transcripts.reading import Reading
+from surglavi_hf._sources.transcripts.speakers import heads_a_turn, without_speakers
 
-_MAX_XML_BYTES = 200_000_000
 _HEADING_WORDS = 6
+_PREAMBLE_WORDS = 60
 _HEADING_STYLE = re.compile(r"heading|title|subtitle|toc|caption", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*•–·]|\d{1,3}[.)])\s+")
-# "[1:23]" anywhere, "0:01:23" at the start of a line or "Speaker 1  1:23" at its end; but not "1:200,000 adrenaline".
-_TIMESTAMP = re.compile(
-    r"[\[(]\d{1,2}(?::\d\d){1,2}(?:\.\d+)?[\])]|^\s*\d{1,2}(?::\d\d){1,2}(?:\.\d+)?(?:\s+-)?(?=\s|$)|"
-    r"(?<=\s\s)\d{1,2}(?::\d\d){1,2}\s*$"
-)
-_SENTENCE_END = re.compile(r"[.!?…。][\"'”’)\]]*$")
+_TIME = r"\d{1,2}(?:[:;]\d\d){1,3}(?:[.,]\d+)?"
+# "0:01:23" or a range at the start of a line; but not "1:200,000 adrenaline".
+_LEADING_TIME = re.compile(rf"^\s*{_TIME}(?:\s*(?:[-–—]+>?|→)\s*{_TIME})?(?:\s*[-–:|])?(?=\s|$)")
+# "Mara van Tessel   0:03", as Teams, Zoom and Otter head a speaker's turn
+_TIME_AFTER_NAME = re.compile(rf"(?P<name>.{{1,80}}?)(?P<gap>\s{{1,40}})\(?{_TIME}(?: ?[AP]M)?\)?:?")
+_CHAT_SENDER = re.compile(r"^\s+From\s.{1,120}?:(?=\s|$)")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
 _WORD_TEXT = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 
 
-def read_plain_document(path: Path) -> list[str]:
-    return _passages(read_text(path))
-
-
-def read_markdown(path: Path) -> list[str]:
-    tokens = MarkdownIt("commonmark", {"html": True}).parse(_FRONT_MATTER.sub("", read_text(path)))
+def markdown_text(reading: Reading) -> str:
+    tokens = MarkdownIt("commonmark", {"html": True}).parse(_FRONT_MATTER.sub("", reading.text()))
     paragraphs = []
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type == "code_block":  # text that was merely indented
@@ -42,25 +39,21 @@ def read_markdown(path: Path) -> list[str]:
         elif token.type == "inline" and before and before.type != "heading_open":
             pieces = {"text": None, "code_inline": None, "softbreak": "\n", "hardbreak": "\n"}
             paragraphs.append("".join(pieces[c.type] or c.content for c in token.children or [] if c.type in pieces))
-    return _passages("\n\n".join(paragraphs))
+    return "\n\n".join(paragraphs)
 
 
-def read_word_document(path: Path) -> list[str]:
-    file = io.BytesIO(read_bytes(path))
+def word_text(reading: Reading) -> str:
     try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(part.file_size for part in archive.infolist()) > _MAX_XML_BYTES:
-                raise SurgLaViError(f"{path.name} unpacks to over {_MAX_XML_BYTES // 10**6} MB, which is the limit.")
-        document = docx.Document(file)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        document = docx.Document(read_office_file(reading.path))
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
         raise SurgLaViError(
-            f"{path.name} is not a readable Word document. If it has a password or is an old .doc, save it again as "
-            ".docx without one."
+            f"{reading.path.name} is not a readable Word document. If it has a password or is an old .doc, save it "
+            "again as .docx without one."
         ) from error
     # Paragraphs in tables count. Text boxes are side notes.
     elements = document.element.body.xpath(".//w:p[not(ancestor::w:txbxContent)]")
     paragraphs = (Paragraph(element, document) for element in elements)
-    return _passages("\n\n".join(_text_as_accepted(p) for p in paragraphs if not _is_styled_as_heading(p)))
+    return "\n\n".join(_text_as_accepted(p) for p in paragraphs if not _is_styled_as_heading(p))
 
 
 def _is_styled_as_heading(paragraph: Paragraph) -> bool:
@@ -73,21 +66,41 @@ def _text_as_accepted(paragraph: Paragraph) -> str:
     return "".join((part.text or "") if part.tag == qn("w:t") else _WORD_TEXT.get(part.tag, "") for part in runs)
 
 
-def _passages(text: str) -> list[str]:
+def passages_of(text: str, warn: Warn) -> list[str]:
     """Runs of narration that no sentence crosses, with wrapped lines joined."""
-    raw = text.splitlines()
-    lines = spoken_part([_BULLET.sub("", _TIMESTAMP.sub(" ", line)) for line in raw])
+    raw = _without_turn_headings(text.splitlines())
+    lines = without_speakers([without_notes(_BULLET.sub("", _without_time(line))) for line in raw], warn)
     filled = [line for line in lines if line]
     # Among notes that have no full stops at all, a short line is not a heading.
-    punctuated = any(_SENTENCE_END.search(line) for line in filled)
+    punctuated = any(SENTENCE_END.search(line) for line in filled)
     passages: list[str] = []
     for group in _joined(lines, [bool(_BULLET.match(line)) for line in raw]):
         passage = " ".join(group)
-        bare = not _SENTENCE_END.search(passage) and len(group) == 1
+        bare = not SENTENCE_END.search(passage) and len(group) == 1
         short = len(passage.split()) <= _HEADING_WORDS
         if not (bare and punctuated and (short or passage.isupper() or passage.istitle())):
             passages.append(passage)
     return passages
+
+
+def _without_time(line: str) -> str:
+    stamp = _LEADING_TIME.match(line)
+    return _CHAT_SENDER.sub("", line[stamp.end() :]) if stamp else line
+
+
+def _without_turn_headings(lines: list[str]) -> list[str]:
+    """Also without the title, date and list of speakers that such tools put above the first turn."""
+    kept, first_turn = [], None
+    for line in lines:
+        match = _TIME_AFTER_NAME.fullmatch(line.strip())
+        set_apart = match is not None and match["gap"] != " "
+        if match and heads_a_turn(match["name"], set_apart):
+            first_turn = len(kept) if first_turn is None else first_turn
+            kept.append("")
+        else:
+            kept.append(match["name"] if match and set_apart else line)
+    is_preamble = first_turn is not None and not any(SENTENCE_END.search(line.strip()) for line in kept[:first_turn])
+    return kept[first_turn:] if is_preamble and len(" ".join(kept[:first_turn]).split()) <= _PREAMBLE_WORDS else kept
 
 
 def _joined(lines: list[str], bulleted: list[bool]) -> Iterator[list[str]]:
@@ -97,7 +110,7 @@ def _joined(lines: list[str], bulleted: list[bool]) -> Iterator[list[str]]:
         if group:
             # A line was wrapped if the next word would not have fitted, or if the next line goes on in lower case.
             full = len(group[-1]) + 1 + len(line.partition(" ")[0]) > 0.9 * width and width <= 120
-            full = full and not _SENTENCE_END.search(group[-1])
+            full = full and not SENTENCE_END.search(group[-1])
             goes_on = line[:1].islower() and not group[-1].isupper()
             if not line or bullet or not (full or goes_on):
                 yield group

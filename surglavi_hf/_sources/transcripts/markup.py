@@ -1,46 +1,47 @@
-"""What transcripts hold besides speech: speaker labels and notes of sounds."""
+"""What transcripts hold besides speech and speakers: tags, time stamps, notes of sounds and the tool's notices."""
 
+import html
 import re
-from collections import Counter
-from collections.abc import Sequence
 
 from surglavi_hf._sources.plain_text import tidy
 
-_NAME = r"[^\W\d_][\w.'’-]{0,30}"
-_LABEL = re.compile(
-    rf"^(?:>>\s*|-\s+)?(?:\[(?P<boxed>[^\]]{{1,40}})\]\s*:|"
-    rf"(?P<bare>{_NAME}(?:,? (?:{_NAME}|\d{{1,2}})){{0,4}})(?: \([^)]{{1,30}}\))?\s?:)(?:\s+|$)"
+SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)\]]*$")
+INLINE_TIME = re.compile(r"<((?:\d+:)?\d\d:\d\d\.\d{3})>")
+# Only these are tags: "<5 mm" is speech.
+TAG = re.compile(
+    r"</?(?:[biucv]|font|lang|ruby|rt|span|mark|em|strong)(?:[. ][^<>]{0,200})?>|\{\\[^{}]{0,200}\}", re.IGNORECASE
 )
-_ROLE = re.compile(
-    r"(dr|doctor|prof|professor|mr|mrs|ms|miss|speaker|surgeon|narrator|assistant|nurse|resident|fellow|attending|"
-    r"registrar|consultant|moderator|presenter|host|interviewer|student|trainee|ana?esthe\w+|voice-?over)(?![a-z])",
-    re.IGNORECASE,
-)
-_NEVER_A_SPEAKER = re.compile(r"\b(left|right|step|stage|port|warning|caution|note|tip|view|side)\b", re.IGNORECASE)
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _SOUND = r"music|applause|laugh\w*|silence|noise|inaudible|unintelligible|crosstalk|cough\w*|beep\w*|pause|blank_audio"
+_TIME = r"\d{1,2}(?:[:;]\d\d){1,3}(?:[.,]\d+)?"
+_ABOUT_THE_TEXT = r"transcri(?:pt|be)|caption|subtitl|(?:auto\w*|machine|ai)[- ]generated"
 _NOT_SPEECH = re.compile(
     rf"[\[(](?:\w+ ){{0,2}}(?:{_SOUND})(?: [\w:]+){{0,2}}[\])]|"
-    r"\[speaker[ _]?\d+\](?!\s*:)|^speaker[ _]?\d+$|[♪♫]+|^>>(?! ?\w+:)",
+    rf"[\[(]{_TIME}(?: ?(?:[-–]+>?|→) ?{_TIME})?[\])]|"
+    rf"\[[^\[\]]{{0,80}}(?:{_ABOUT_THE_TEXT})[^\[\]]{{0,160}}\]|^\([^()]{{0,80}}(?:{_ABOUT_THE_TEXT})[^()]{{0,160}}\)|"
+    r"\[\[[^\[\]]{1,40}\]\]|\[speaker[ _]?\d+\](?!\s*:)|[♪♫]+|^>>(?! ?[^:]{1,60}:)",
+    re.IGNORECASE,
+)
+_NOTICE = re.compile(
+    r".{1,80} (?:started|stopped) (?:the )?transcription|"
+    r"(?:(?:this )?(?:meeting|call|session|webinar) is being (?:recorded|transcribed)(?: and \w+)?)\.?|"
+    r"(?:recording|transcription) (?:in progress|(?:has )?(?:started|stopped|paused|resumed))\.?|"
+    r"(?:transcribed|transcript(?:ion)? (?:generated|created|provided|powered)) (?:by|with) .{1,80}|"
+    r"(?:auto\w*|machine|ai)[- ]generated (?:content|transcript|caption|subtitle).{0,100}|"
+    r"(?:this|these) (?:\w+ )?(?:transcript|captions|subtitles) .{0,40}generated.{0,160}",
     re.IGNORECASE,
 )
 
 
-def spoken_part(lines: Sequence[str]) -> list[str]:
-    """Each line without its speaker label and sound notes. Takes all lines at once, as a label shows by recurring."""
-    lines = [tidy(_NOT_SPEECH.sub(" ", tidy(line))) for line in lines]
-    matches = [_LABEL.match(line) for line in lines]
-    uses = Counter(match["bare"] for match in matches if match)
-    return [
-        line[match.end() :] if match and (match["boxed"] or _is_speaker(match["bare"], uses)) else line
-        for line, match in zip(lines, matches, strict=True)
-    ]
+def lines_of(text: str) -> list[str]:
+    """The lines that hold any text, with their tags."""
+    return [line for line in _BREAK.sub("\n", text).split("\n") if plain(line)]
 
 
-def _is_speaker(label: str, uses: Counter[str]) -> bool:
-    words = label.split()
-    capitalised = all(word[0].isupper() or word.isdigit() for word in words)
-    if _ROLE.match(label) and (capitalised or len(words) <= 2):
-        return True
-    if _NEVER_A_SPEAKER.search(label) or not capitalised:
-        return False
-    return label.isupper() or len(words) > 1 or uses[label] > 1
+def plain(line: str) -> str:
+    return tidy(html.unescape(TAG.sub("", INLINE_TIME.sub("", line))))
+
+
+def without_notes(line: str) -> str:
+    line = tidy(_NOT_SPEECH.sub(" ", tidy(line)))
+    return "" if _NOTICE.fullmatch(line) else line

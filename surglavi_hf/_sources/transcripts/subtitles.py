@@ -1,102 +1,105 @@
-"""SRT and WebVTT, including YouTube's rolling captions.
+"""Text under timing lines: SRT, WebVTT and SBV, and what Teams, Premiere and Whisper write as Word or plain text.
 
 Cues are found by their timing lines. Subtitle libraries go by blank lines, which YouTube both puts inside cues and
 leaves out between them.
 """
 
-import html
 import re
-from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
 
-from surglavi_hf._clock import parse_seconds, parse_span
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Cue, Span
-from surglavi_hf._sources.plain_text import read_text
-from surglavi_hf._sources.transcripts.markup import spoken_part
+from surglavi_hf._sources.transcripts.markup import SENTENCE_END
+from surglavi_hf._sources.transcripts.reading import Entry, Reading, Written
 
-_TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*-->\s*(\S*)")
-_INLINE_TIME = re.compile(r"<((?:\d+:)?\d\d:\d\d\.\d{3})>")
-# Only these are tags: "<5 mm" is speech.
-_TAG = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)(?:[. ][^<>]{0,200})?>|\{\\[^{}]{0,200}\}", re.IGNORECASE)
-_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_EXACT = r"\d{1,3}[:;]\d{1,2}(?:[:;]\d{1,2}[:;]\d{1,3}|(?::\d{1,2})?[.,]\d{1,9})"
+_FULL = rf"{_EXACT}|\d{{1,3}}:\d\d?:\d\d?"
+_ARROW = r"[-–—−= ]{1,5}(?:>|&gt;)|[-–—]{0,2}[→⟶➔➜⇒]"
+# Only an exact time makes a timing line with a mere dash: "10:00 - 2:00" is a position, or a writer's rough heading.
+_TIMINGS = [
+    re.compile(r"[\[(]?(\d[\d.,]{0,9}[:;][\d:;.,]{1,20}) ?--> ?([^\s\])]*)[\])]?(.*)"),
+    re.compile(rf"[\[(]?({_FULL}) ?(?:{_ARROW}) ?({_FULL})(?![\d:])[\])]?(.*)"),
+    re.compile(rf"[\[(]?({_EXACT})(?: ?(?:[-–—]{{1,2}}|,|>|to) ?| )({_EXACT})(?![\d:])[\])]?:?(.*)"),
+    re.compile(r"(\d+(?:[.,]\d+)?) ?--> ?(\d+(?:[.,]\d+)?)()"),
+]
+_AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)\t(.*)")
+_BROKEN_TIMING = re.compile(
+    r"\d:\d\d.{0,8}-->|^\W{0,3}\w\w?:\w\w:\w\w\S{0,5}\s.{0,8}\w\w?:\w\w:\w\w\S{0,5}$|^\d\d:\d\d:\d\d[.,]\d{3}\W*$",
+    re.MULTILINE,
+)
+_SETTING = re.compile(r"\b(?:align|line|position|size|vertical|region|[XY][12]):\S+")
 _NOT_CUE_TEXT = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)\b")
-_INSTANT = 50  # ms
-_LONGEST_WORD = 1000  # ms; a rolling line stays up until the next begins, however long the pause
+_VOICE_TAG = re.compile(r"<v[. ]|\[\[")
+_PREAMBLE_WORDS = 40
 
 
-@dataclass(frozen=True)
-class _Block:
-    span: Span
-    lines: list[str]
+def read_subtitles(reading: Reading) -> Written:
+    text = reading.text()
+    written = _read_lines(text.split("\n"), reading)
+    if not written.entries and text.strip() and not text.strip().upper().startswith("WEBVTT"):
+        raise SurgLaViError(
+            f"{reading.path.name} has no line like '00:00:01,000 --> 00:00:04,000', so it holds no subtitles."
+        )
+    return written
 
 
-def read_subtitles(path: Path) -> list[Cue]:
-    blocks = _read_blocks(path)
-    if _is_rolling(blocks):
-        return _unroll(blocks)
-    lines = iter(spoken_part([_plain(line) for block in blocks for line in block.lines]))
-    return [Cue(block.span, " ".join(next(lines).removeprefix("- ") for _ in block.lines)) for block in blocks]
+def is_under_timing_lines(document: str) -> bool:
+    """Whether a document is timed throughout, but for a title."""
+    words_above = 0
+    for line in document.split("\n"):
+        if _timing(line):
+            return words_above <= max(_PREAMBLE_WORDS, len(document.split()) // 10)
+        words_above += len(line.split())
+    return False
 
 
-def _read_blocks(path: Path) -> list[_Block]:
-    lines = read_text(path).split("\n")
-    timings = [(number, match) for number, line in enumerate(lines) if (match := _TIMING.match(line))]
-    content = "".join(lines).strip()
-    if not timings and content and not content.upper().startswith("WEBVTT"):
-        raise SurgLaViError(f"{path.name} has no line like '00:00:01,000 --> 00:00:04,000', so it holds no subtitles.")
-    numbered = bool(timings) and timings[0][0] > 0 and lines[timings[0][0] - 1].strip().isdigit()
-    blocks = []
+def read_timed_document(document: str, reading: Reading) -> Written:
+    return _read_lines(document.split("\n"), reading)
+
+
+def _timing(line: str) -> re.Match[str] | None:
+    if not line.lstrip(" \t[(")[:1].isdigit():
+        return None
+    spaced = " ".join(line.split())
+    return _AUDACITY_LABEL.fullmatch(line) or next(filter(None, (form.fullmatch(spaced) for form in _TIMINGS)), None)
+
+
+def _read_lines(lines: list[str], reading: Reading) -> Written:
+    timings = [(number, match) for number, line in enumerate(lines) if (match := _timing(line))]
+    if not timings:
+        return Written([], "seconds")
+    above = [line.strip() for line in lines[: timings[0][0]] if line.strip()]
+    is_vtt = bool(above) and above[0].upper().startswith("WEBVTT")
+    numbered = bool(above) and above[-1].isdigit()
+    labelled = is_vtt or numbered or (timings[0][0] > 0 and bool(lines[timings[0][0] - 1].strip()))
+    _refuse_broken_timing(
+        "\n".join(line for line in above if not _NOT_CUE_TEXT.match(line)), "above", timings[0][0], reading
+    )
+    entries = []
     for (number, match), following in zip(timings, [*(n for n, _ in timings[1:]), None], strict=False):
         body = lines[number + 1 : following]
-        if following is not None and len(body) > 1:
-            is_label = not body[-2].strip(" " if numbered else "") or (numbered and body[-1].strip().isdigit())
-            body = body[:-1] if is_label else body
-        elif following is not None and numbered and body and body[0].strip().isdigit():
-            body = []
+        if following is not None and labelled:
+            body = _without_next_label(body, numbered)
         paragraphs = [part.strip() for part in "\n".join(body).split("\n\n")]
         text = "\n".join(part for index, part in enumerate(paragraphs) if not (index and _NOT_CUE_TEXT.match(part)))
-        if "-->" in text and re.search(r"\d:\d\d.{0,8}-->", text):
-            raise SurgLaViError(f"{path.name}: a timing line below line {number + 1} is not well formed.")
-        span = parse_span(match[1], match[2], f"{path.name}, line {number + 1}")
-        blocks.append(_Block(span, [line for line in _BREAK.sub("\n", text).split("\n") if _plain(line)]))
-    return blocks
+        _refuse_broken_timing(text, "below", number, reading)
+        beside = "" if is_vtt else _SETTING.sub("", match[3])
+        entries.append(
+            Entry(match[1], match[2], f"{beside}\n{text}".strip(), f"{reading.path.name}, line {number + 1}")
+        )
+    return Written(entries, "seconds", any(_VOICE_TAG.search(entry.text) for entry in entries))
 
 
-def _plain(line: str) -> str:
-    return " ".join(html.unescape(_TAG.sub("", _INLINE_TIME.sub("", line))).split())
+def _without_next_label(body: list[str], numbered: bool) -> list[str]:
+    """Without the number or the name of the next cue."""
+    filled = [index for index, line in enumerate(body) if line.strip()]
+    if numbered and filled and body[filled[-1]].strip().isdigit():
+        return body[: filled[-1]]
+    stands_alone = len(body) > 1 and not body[-2].strip(" " if numbered else "")
+    return body[:-1] if stands_alone and not SENTENCE_END.search(body[-1].strip()) else body
 
 
-def _is_rolling(blocks: list[_Block]) -> bool:
-    """Whether cues, as a rule, start with the last line of the cue before."""
-    pairs = [(a, b) for a, b in pairwise(blocks) if a.lines and b.lines]
-    carried = [b for a, b in pairs if _plain(a.lines[-1]) == _plain(b.lines[0])]
-    telling = any(len(block.lines) > 1 or block.span.length <= _INSTANT for block in carried)
-    return telling and 2 * len(carried) >= len(pairs)
-
-
-def _unroll(blocks: list[_Block]) -> list[Cue]:
-    cues: list[Cue] = []
-    on_screen, written_until = "", None
-    for block in blocks:
-        lines = block.lines
-        if lines and _plain(lines[0]) == on_screen and not _INLINE_TIME.search(lines[0]):
-            # Alone in its cue, the old line is a leftover only right after it was written. Later, it was said again.
-            follows = written_until is not None and block.span.start - written_until <= _INSTANT
-            if len(lines) > 1 or follows or block.span.length <= _INSTANT:
-                lines = lines[1:]
-        on_screen = _plain(block.lines[-1]) if block.lines else ""
-        written_until = block.span.end if lines else None
-        cues += _timed_words(block.span, " ".join(lines))
-    return cues
-
-
-def _timed_words(span: Span, line: str) -> list[Cue]:
-    parts = _INLINE_TIME.split(line)
-    starts = [span.start, *(round(parse_seconds(time, "") * 1000) for time in parts[1::2])]
-    texts = spoken_part([_plain(part) for part in parts[::2]])
-    return [
-        Cue(Span(start, max(start, min(end, start + _LONGEST_WORD * len(text.split())))), text)
-        for start, end, text in zip(starts, [*starts[1:], span.end], texts, strict=True)
-    ]
+def _refuse_broken_timing(text: str, side: str, number: int, reading: Reading) -> None:
+    if found := _BROKEN_TIMING.search(text):
+        raise SurgLaViError(
+            f"{reading.path.name}: a timing line {side} line {number + 1} is not well formed ({found[0]!r}). "
+            "Write it like '00:00:01,000 --> 00:00:04,000'."
+        )

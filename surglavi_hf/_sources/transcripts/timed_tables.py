@@ -1,89 +1,80 @@
-"""Timed transcripts as recognisers and spreadsheets write them: JSON segments, and start, end, text tables."""
+"""Timed transcripts as tables, as recognisers, video editors and spreadsheets write them."""
 
-import json
 import re
-from pathlib import Path
-from statistics import median
-from typing import Any
 
-from surglavi_hf._clock import parse_span
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Cue, Span
-from surglavi_hf._sources.plain_text import read_text
-from surglavi_hf._sources.table import read_table
-from surglavi_hf._sources.transcripts.markup import spoken_part
-from surglavi_hf._sources.transcripts.words import words_of
+from surglavi_hf._sources.table import NoHeaderError, read_table
+from surglavi_hf._sources.transcripts.reading import Entry, Reading, Unit, Written
 
-_COLUMNS = {
-    **dict.fromkeys(["start_time", "starttime", "t_start", "begin", "start_(s)"], "start"),
-    **dict.fromkeys(["end_time", "endtime", "t_end", "stop", "end_(s)"], "end"),
-    **dict.fromkeys(["narration", "transcript"], "text"),
+_TIMES = {
+    "start": "start start_time t_start begin begin_time from in time_in timecode_in tc_in start_timecode start_tc "
+    "start_offset onset offset time timestamp timecode",
+    "end": "end end_time t_end stop stop_time to out time_out timecode_out tc_out end_timecode end_tc end_offset",
+    "duration": "duration dur",
 }
-_SLOWEST_WORD = 20_000  # ms; text as slow as this has its times in another unit
+_UNITS: dict[str, Unit] = {
+    **dict.fromkeys(["s", "sec", "secs", "seconds"], "seconds"),
+    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], "milliseconds"),
+    **dict.fromkeys(["frame", "frames"], "frames"),
+}
+_TEXTS = ["narration", "transcript", "transcription", "caption", "subtitle", "content", "dialogue", "sentence", "word"]
+_SPEAKERS = ["speaker_name", "speaker_id", "speaker_label", "speakerdisplayname", "speakerid"]
+_FIELDS: dict[str, tuple[str, Unit | None]] = {
+    name.replace("_", "") + ending: (field, _UNITS.get(ending))
+    for field, names in _TIMES.items()
+    for name in names.split()
+    for ending in ("", *_UNITS)
+}
+_RANKS = {name: rank for rank, name in enumerate(_FIELDS)}
 
 
-def read_segment_table(path: Path) -> list[Cue]:
-    rows = [row for row in read_table(path, ("start", "end", "text"), _COLUMNS, "text") if row.cells["text"]]
-    cues = [
-        Cue(parse_span(row.cells["start"], row.cells["end"], f"{path.name}, line {row.line}"), text)
-        for row, text in zip(rows, spoken_part([row.cells["text"] for row in rows]), strict=True)
-    ]
-    pace = median([cue.span.length / len(cue.text.split()) for cue in cues if cue.text] or [0])
-    times = [row.cells[column] for row in rows for column in ("start", "end")]
-    # Whisper and whisper.cpp write whole milliseconds under the same headings.
-    if pace > 2 * _SLOWEST_WORD and all(re.fullmatch(r"\d+(\.0+)?", time) for time in times):
-        return [Cue(Span(cue.span.start // 1000, cue.span.end // 1000), cue.text) for cue in cues]
-    if pace > _SLOWEST_WORD / 2 and all(re.fullmatch(r"\d+:\d\d:00", time) for time in times):
-        raise SurgLaViError(
-            f"{path.name} has times such as {times[-1]}, which look like minutes:seconds that a spreadsheet took for "
-            "hours:minutes. Write them as seconds, or as 0:minutes:seconds."
-        )
-    return cues
+def time_fields(names: list[str]) -> tuple[dict[str, str], Unit | None]:
+    """Which of these names are "start", "end" and "duration", and the unit if they give one, as "Start (ms)" does."""
+    bare = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
+    found: dict[str, str] = {}
+    for name in sorted((name for name in names if bare[name] in _FIELDS), key=lambda name: _RANKS[bare[name]]):
+        found.setdefault(_FIELDS[bare[name]][0], name)
+    return found, _FIELDS[bare[found["start"]]][1] if "start" in found else None
 
 
-def read_segment_json(path: Path) -> list[Cue]:
-    """Whisper, WhisperX, whisper-timestamped and the OpenAI API. Word times are used where they are given."""
+def text_field(names: list[str]) -> str | None:
+    return next((name for name in ("text", *_TEXTS) if name in names), None)
+
+
+def names_speakers(names: list[str]) -> bool:
+    return any(name in names for name in ("speaker", *_SPEAKERS))
+
+
+def end_of(start: str, duration: str, where: str) -> str:
     try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise SurgLaViError(f"{path.name} is not valid JSON: {error}.") from error
-    segments = _fields(document).get("segments", document)
-    if not isinstance(segments, list):
-        raise SurgLaViError(f'{path.name} has no list of "segments", so it is not Whisper or WhisperX output.')
-    segments = [_fields(segment) for segment in segments]
-    for number, segment in enumerate(segments, 1):
-        if not isinstance(segment.get("text"), str) or segment.get("start") is None or segment.get("end") is None:
-            raise SurgLaViError(f'{path.name}, segment {number}, lacks one of "start", "end" and "text".')
-    cues = []
-    for number, (segment, text) in enumerate(zip(segments, spoken_part([s["text"] for s in segments]), strict=True), 1):
-        where = f"{path.name}, segment {number}"
-        whole = Cue(parse_span(segment["start"], segment["end"], where), text)
-        words = _word_cues(segment.get("words"), whole.span, where)
-        # People correct a segment's text and leave its words as they were.
-        cues += words if words_of(" ".join(word.text for word in words)) == words_of(text) else [whole]
-    return cues
+        return f"{float(start.replace(',', '.')) + float(duration.replace(',', '.')):.4f}"
+    except ValueError:
+        raise SurgLaViError(
+            f"{where}: with a duration, it and the start must be plain numbers. Give the end."
+        ) from None
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return {key.strip().casefold(): item for key, item in value.items()} if isinstance(value, dict) else {}
+def read_segment_table(reading: Reading) -> Written:
+    def is_header(names: list[str]) -> bool:
+        return "start" in time_fields(names)[0] and "text" in names
 
-
-def _word_cues(words: Any, segment: Span, where: str) -> list[Cue]:
-    """WhisperX gives no times to numerals. Such a word fills the gap between its neighbours."""
-    cues: list[Cue] = []
-    waiting: list[str] = []
-    for word in map(_fields, words if isinstance(words, list) else []):
-        text = str(word.get("word", word.get("text", ""))).strip()
-        if word.get("start") is None or word.get("end") is None:
-            waiting.append(text)
-            continue
-        span = parse_span(word["start"], word["end"], where)
-        if waiting:
-            since = cues[-1].span.end if cues else segment.start
-            cues.append(Cue(Span(min(since, span.start), span.start), " ".join(waiting)))
-            waiting = []
-        cues.append(Cue(span, text))
-    if waiting:
-        since = cues[-1].span.end if cues else segment.start
-        cues.append(Cue(Span(since, max(since, segment.end)), " ".join(waiting)))
-    return cues
+    try:
+        rows = read_table(
+            reading.path, is_header, dict.fromkeys(_TEXTS, "text"), "text", reading.encoding, reading.warn
+        )
+    except NoHeaderError:
+        raise SurgLaViError(f"{reading.path.name} has no header row with the column names start, end, text.") from None
+    rows = [row for row in rows if row.cells["text"]]
+    if not rows:
+        return Written([])
+    names = list(rows[0].cells)
+    if any(list(row.cells) != names for row in rows):
+        raise SurgLaViError(f"The tabs of {reading.path.name} have different columns. Keep the transcript's alone.")
+    columns, unit = time_fields(names)
+    entries = []
+    for row in rows:
+        start, end = row.cells[columns["start"]], row.cells[columns["end"]] if "end" in columns else None
+        if end is None and "duration" in columns:
+            end = end_of(start, row.cells[columns["duration"]], row.where)
+        entries.append(Entry(start, end, row.cells["text"], row.where))
+    return Written(entries, unit, names_speakers(names))

@@ -1,0 +1,178 @@
+"""Speakers' names in front of what they say. "Mara van Tessel: We lift it" has one; "CBD: 8 mm" does not."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from surglavi_hf._sources.plain_text import Warn
+from surglavi_hf._sources.transcripts.markup import SENTENCE_END
+
+_LABEL = re.compile(r"(?:>> ?|- )?(?P<name>[^:：]{1,100}?) ?(?::(?: |$)|：)")
+_BOXED = re.compile(r"(?:>> ?|- )?(?:\[(?P<square>[^\]]{1,80})\]|\((?P<round>[^)]{1,60})\))(?P<colon> ?:)?(?: |$)")
+_TITLE = re.compile(r"(dr|dra|doctor|prof|professor|mr|mrs|ms|miss|speaker|sprecher|locuteur|hablante)(?![a-z])", re.I)
+_ROLE = re.compile(
+    r"(surgeon|narrator|assistant|nurse|resident|fellow|attending|registrar|consultant|moderator|presenter|host|"
+    r"interviewer|student|trainee|ana?esthe(tist|siologist)|voice-?over|unknown|unidentified|audience)(?![a-z'’])",
+    re.IGNORECASE,
+)
+_NUMBERED = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
+_ACCOUNT = re.compile(r"[|@_]|\((she|he|they)/|\((guest|host|external|unverified)\)|\b(iphone|ipad|galaxy)\b", re.I)
+_PARTICLE = re.compile("van|von|der|den|de|del|della|di|da|dos|das|du|la|le|el|al|bin|binti|ibn|ter|ten|zu|y|e")
+_CLAUSE_START = "the|we|you|it|is|are|was|were|this|that|these|there|here|and|but"
+_GRAMMAR = re.compile(f"{_CLAUSE_START}|a|an|be|or|of|to|in|on|at|for|with|as")
+_OPENER = re.compile(f"{_CLAUSE_START}|i|so|now|then|okay|ok|yes|yeah|um|uh|let")
+_MEDICAL_ENDING = re.compile(r"\w{2}(itis|ectomy|[eo]s?tomy|plasty|scopy|pexy|rrhaphy|osis|oma|gram|graphy|caine)$")
+_MOST_WORDS = 6
+_NEARLY_ALL = 0.8
+
+
+def without_speakers(texts: Sequence[str], warn: Warn, named_elsewhere: bool = False) -> list[str]:
+    """Each cue or paragraph on one line, without its labels. Takes all at once, as a name shows by recurring."""
+    cues = _without_name_lines([[_without_box(line) for line in text.split("\n")] for text in texts])
+    cues = [[line for line in lines if line and not _NUMBERED.fullmatch(line)] for lines in cues]
+    follows: dict[str, list[str]] = defaultdict(list)
+    for line in (line for lines in cues for line in lines):
+        if match := _LABEL.match(line):
+            follows[match["name"]].append(line[match.end() :])
+    certain = {name for name in follows if _is_role(name)}
+    guessed = [] if named_elsewhere else _guess_names(cues, follows, bool(certain))
+    if doubtful := [name for name in guessed if name not in certain]:
+        quoted = ", ".join(f'"{name}:"' for name in doubtful[:3])
+        more = f" and {len(doubtful) - 3} more" if len(doubtful) > 3 else ""
+        warn(f"{quoted}{more} left out, as the name of a speaker. If it was spoken, put a comma for the colon.")
+    speakers = certain.union(guessed)
+    return [" ".join(filter(None, (_spoken(line, speakers) for line in lines))) for lines in cues]
+
+
+def heads_a_turn(text: str, set_apart: bool) -> bool:
+    """Whether the text before a time at the end of a line is a speaker. `set_apart`: by more than one space."""
+    if text.startswith("[") and text.endswith("]"):
+        return True
+    return _is_role(text) or (
+        not _is_speech(text) and (set_apart or _is_name_shaped(text) or bool(_ACCOUNT.search(text)))
+    )
+
+
+def _spoken(line: str, speakers: set[str]) -> str:
+    match = _LABEL.match(line)
+    return (
+        line[match.end() :].strip()
+        if match and match["name"] in speakers
+        else line.removeprefix("- ").removeprefix(">> ")
+    )
+
+
+def _without_box(line: str) -> str:
+    """ "[SPEAKER_00]: We", "[Mara] We" or "(Mara)" alone, but not "(left) side" or "[name] is 54"."""
+    if not (match := _BOXED.match(line)):
+        return line
+    name, rest = match["square"] or match["round"], line[match.end() :]
+    is_name = _is_role(name) or (not _is_speech(name) and (_is_name_shaped(name) or _ACCOUNT.search(name)))
+    return rest if (match["colon"] and match["square"]) or (is_name and _starts_a_sentence(rest)) else line
+
+
+def _without_name_lines(cues: list[list[str]]) -> list[list[str]]:
+    """Teams and Premiere give the speaker the first line of every cue."""
+    filled = [lines for lines in cues if any(lines)]
+    names = [lines[0] for lines in filled if len(lines) > 1 and not _is_speech(lines[0]) and ":" not in lines[0]]
+    shaped = sum(_is_role(name) or _is_name_shaped(name) or bool(_ACCOUNT.search(name)) for name in names)
+    if len(names) < _NEARLY_ALL * len(filled) or (2 * shaped < len(names) and 2 * len(set(names)) > len(names)):
+        return cues
+    if len(names) == 1 and not _starts_a_sentence(filled[0][-1]):
+        return cues
+    known = set(names)
+    return [lines[1:] if lines[0] in known else lines for lines in cues]
+
+
+def _guess_names(cues: list[list[str]], follows: dict[str, list[str]], has_roles: bool) -> list[str]:
+    leads = [match["name"] if (match := _LABEL.match(lines[0])) else None for lines in cues if lines]
+    labels = [name for name in leads if name]
+    likely = {name for name in set(labels) if _is_role(name) or _may_be_a_name(name, follows[name])}
+    if labels and len(labels) >= _NEARLY_ALL * len(leads) and 2 * sum(name in likely for name in labels) > len(labels):
+        # Zoom leads every cue with a display name, which is whatever the speaker typed.
+        return [
+            name
+            for name in dict.fromkeys(labels)
+            if name in likely or not _is_speech(name) or _is_turn_taking(name, follows[name])
+        ]
+    evident = [name for name, rests in follows.items() if _is_name(name, rests, among_speakers=has_roles)]
+    return [name for name, rests in follows.items() if _is_name(name, rests, has_roles or bool(evident))]
+
+
+def _may_be_a_name(name: str, rests: list[str]) -> bool:
+    if _is_speech(name):
+        return _is_turn_taking(name, rests)
+    if _ACCOUNT.search(name) or len(rests) > 2 or any(map(_starts_a_sentence, rests)):
+        return True
+    return " " in name and _is_name_shaped(name) and not any(rest[:1].isdigit() for rest in rests)
+
+
+def _is_name(name: str, rests: list[str], among_speakers: bool) -> bool:
+    if _is_speech(name):
+        return len(rests) > 2 and _is_turn_taking(name, rests)
+    if _ACCOUNT.search(name):
+        return True
+    if not any(map(_starts_a_sentence, rests)):
+        return False
+    if len(rests) > 1:
+        return True
+    is_abbreviation = name.isupper() and len(name) <= (3 if among_speakers else 4)
+    return _is_name_shaped(name) and not is_abbreviation and (" " in name or name.isupper() or among_speakers)
+
+
+def _is_turn_taking(name: str, rests: list[str]) -> bool:
+    """For "Maria Colon" or "Theatre 3 Camera": not made of clinical words alone, and always followed by a sentence."""
+    has_other_words = any(not _is_clinical(word) and not _GRAMMAR.fullmatch(word) for word in _words(name))
+    return has_other_words and _is_name_shaped(name) and 2 * sum(rest[:1].isupper() for rest in rests) > len(rests)
+
+
+def _is_role(name: str) -> bool:
+    if _TITLE.match(name):
+        return not _is_prose(name)
+    return bool(_ROLE.match(name)) and not _is_speech(name) and (_is_name_shaped(name) or len(name.split()) <= 2)
+
+
+def _is_speech(text: str) -> bool:
+    """Whether it is a clause, or names a thing that a finding follows."""
+    words = _words(text)
+    if _ACCOUNT.search(text) and not SENTENCE_END.search(text):
+        return False
+    return not words or _is_prose(text) or _is_clinical(words[-1]) or words[0] in ("left", "right", "step", "segment")
+
+
+def _is_prose(text: str) -> bool:
+    words = re.sub(r"\(.*?\)", "", text).split()
+    if len(words) > _MOST_WORDS or re.search(r"[a-zà-ÿ]{5}[.…](\s|$)|[!?。]", text):
+        return True
+    return any(map(_GRAMMAR.fullmatch, words)) or bool(words and re.fullmatch(_CLAUSE_START, words[0].lower()))
+
+
+def _is_name_shaped(text: str) -> bool:
+    words = re.findall(r"[^\W\d_][\w'’.]*", re.sub(r"\(.*?\)", "", text))
+    return (
+        bool(words) and not words[-1][0].islower() and all(not w[0].islower() or _PARTICLE.fullmatch(w) for w in words)
+    )
+
+
+def _starts_a_sentence(text: str) -> bool:
+    """As speech does, whereas a finding starts with a number or in lower case."""
+    word = next(iter(re.findall(r"\w+", text[:40])), "")
+    return not text or bool(_OPENER.fullmatch(word)) or (word[:1].isalpha() and not word[0].islower())
+
+
+def _words(text: str) -> list[str]:
+    """Without numbers, and without a remark in brackets."""
+    words = re.findall(r"[^\W\d_]+(?:['’]s)?", re.sub(r"\(.*?\)", "", text).casefold())
+    return [word for word in words if not re.fullmatch(r"[ivx]{2,4}[ab]?", word) and len(word) > 1] or words
+
+
+def _is_clinical(word: str) -> bool:
+    return bool({word, word.removesuffix("s"), word.removesuffix("es")} & _topics() or _MEDICAL_ENDING.search(word))
+
+
+@cache
+def _topics() -> frozenset[str]:
+    text = (files(__package__) / "topics.txt").read_text(encoding="utf-8")
+    return frozenset(word for line in text.splitlines() if not line.startswith("#") for word in line.split())

@@ -1,0 +1,99 @@
+"""Subtitles with styles, as editors and lecture-capture systems export them: TTML, SubStation, SAMI and MicroDVD."""
+
+import re
+from fractions import Fraction
+from xml.etree import ElementTree
+
+from surglavi_hf._clock import parse_seconds
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._sources.transcripts.reading import Entry, Reading, Written
+
+_FORMATS = {".ass": "ass", ".ssa": "ssa", ".smi": "sami", ".sami": "sami", ".sub": "microdvd"}
+_OWN_RATE = re.compile(r"\s*\{1\}\{1\}\d")
+_OFFSET = re.compile(r"(\d+(?:\.\d+)?)(h|m|s|ms|f|t)")
+_MOST_DEPTH = 50
+
+
+def read_styled(reading: Reading) -> Written:
+    import pysubs2
+
+    name, text, kind = reading.path.name, reading.text(), _FORMATS[reading.path.suffix.lower()]
+    rate = float(reading.clock.frame_rate) if reading.clock and not _OWN_RATE.match(text) else None
+    try:
+        events = pysubs2.SSAFile.from_string(text, kind, rate).events
+    except (pysubs2.exceptions.Pysubs2Error, ValueError, TypeError, IndexError) as error:
+        raise SurgLaViError(f"{name} cannot be read as subtitles ({error}). Export it as SRT.") from error
+    if not events and text.strip():
+        raise SurgLaViError(f"{name} holds no subtitles of the kind that its suffix names. Export it as SRT.")
+    entries = [
+        Entry(
+            str(event.start),
+            str(event.end),
+            re.sub(r"\\[Nn]", "\n", event.text).replace(r"\h", " "),
+            f"{name}, cue {number}",
+        )
+        for number, event in enumerate(events, 1)
+        if not event.is_comment and not event.is_drawing
+    ]
+    return Written(entries, "milliseconds", any(event.name for event in events))
+
+
+def read_ttml(reading: Reading) -> Written:
+    """pysubs2 reads TTML too, but not the times in frames and ticks that editors write."""
+    name, text = reading.path.name, reading.text()
+    try:
+        root = None if "<!ENTITY" in text else ElementTree.fromstring(text.strip())
+        if root is None or _local(root.tag) != "tt":
+            raise SurgLaViError(f"{name} is not TTML. Export it as SRT.")
+        seconds_in = _units(_attributes(root), reading)
+    except (ElementTree.ParseError, ValueError, ZeroDivisionError) as error:
+        raise SurgLaViError(f"{name} is not well-formed TTML ({error}). Export it as SRT.") from error
+
+    def seconds(time: str, where: str) -> float:
+        match = _OFFSET.fullmatch(time.strip())
+        return (
+            float(match[1]) * seconds_in[match[2]]
+            if match
+            else parse_seconds(time, where, Fraction(1 / seconds_in["f"]))
+        )
+
+    entries: list[Entry] = []
+    pending = [(root, 0.0)]
+    while pending:
+        element, origin = pending.pop()
+        times, where = _attributes(element), f"{name}, cue {len(entries) + 1}"
+        start = origin + seconds(times.get("begin", "0s"), where)
+        if "end" in times or "dur" in times:
+            end = origin + seconds(times["end"], where) if "end" in times else start + seconds(times["dur"], where)
+            if _local(element.tag) in ("p", "span"):
+                entries.append(Entry(f"{start:.3f}", f"{end:.3f}", _text(element, where), where))
+                continue
+        if _local(element.tag) == "p" and (element.text or "").strip():
+            entries.append(Entry(f"{start:.3f}", None, _text(element, where), where))
+        elif _local(element.tag) != "head":
+            pending += [(child, start) for child in reversed(element)]
+    return Written(entries, "seconds")
+
+
+def _local(name: str) -> str:
+    return name.rpartition("}")[2]
+
+
+def _attributes(element: ElementTree.Element) -> dict[str, str]:
+    return {_local(name): value for name, value in element.attrib.items()}
+
+
+def _units(settings: dict[str, str], reading: Reading) -> dict[str, float]:
+    rate = Fraction(settings.get("frameRate") or (reading.clock.frame_rate if reading.clock else 30))
+    rate *= Fraction("/".join(settings.get("frameRateMultiplier", "1 1").split()))
+    return {"h": 3600, "m": 60, "s": 1, "ms": 0.001, "f": float(1 / rate), "t": 1 / int(settings.get("tickRate", 1))}
+
+
+def _text(element: ElementTree.Element, where: str, depth: int = 0) -> str:
+    if depth > _MOST_DEPTH:
+        raise SurgLaViError(f"{where} is nested more than {_MOST_DEPTH} deep, which is the limit.")
+    pieces = [re.sub(r"\s+", " ", element.text or "")]
+    for child in element:
+        inner = {"br": "\n", "metadata": ""}.get(_local(child.tag))
+        pieces += [_text(child, where, depth + 1) if inner is None else inner, re.sub(r"\s+", " ", child.tail or "")]
+    return "".join(pieces)
