@@ -16,7 +16,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file
 from surglavi_hf._media.container import open_video, picture_stream, sound_stream
 from surglavi_hf._media.frames import play
-from surglavi_hf._media.header import read_headers
+from surglavi_hf._media.header import Header, read_headers
 from surglavi_hf._media.picture import masked, shorter_side
 from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
 from surglavi_hf._media.timeline import MAX_PIXELS, AnyTimeline, read_timeline
@@ -117,9 +117,9 @@ def cut_clip(path: Path, timeline: AnyTimeline, span: Span, size: int, masks: Se
     return file.getvalue() if count else b""
 
 
-def copy_suffix(path: Path) -> str:
+def copy_suffix(path: Path, headers: list[Header]) -> str:
     """The suffix of the file that `copy_without_metadata` writes."""
-    return _COPY_SUFFIXES[path.suffix.lower()] if _can_remux(path) else ".mp4"
+    return _COPY_SUFFIXES[path.suffix.lower()] if _can_remux(path, headers) else ".mp4"
 
 
 def copy_without_metadata(source: Path, target: Path, track: int | None = None) -> None:
@@ -128,7 +128,7 @@ def copy_without_metadata(source: Path, target: Path, track: int | None = None) 
     The copy is bit for bit where that is safe. Joined parts, a picture with a hidden margin, DICOM and the rarer
     formats are encoded again, with the sound that speech recognition hears.
     """
-    if _can_remux(source):
+    if _can_remux(source, read_headers(source)):
         _remux(source, target, _COPY_SUFFIXES[source.suffix.lower()], track)
         return
     timeline = read_timeline(source)
@@ -140,8 +140,8 @@ def copy_without_metadata(source: Path, target: Path, track: int | None = None) 
             raise SurgLaViError(f"{source.name} holds no readable frame.")
 
 
-def _can_remux(path: Path) -> bool:
-    first, *others = read_headers(path)
+def _can_remux(path: Path, headers: list[Header]) -> bool:
+    first, *others = headers
     return path.suffix.lower() in _COPY_SUFFIXES and not others and not first.crop
 
 

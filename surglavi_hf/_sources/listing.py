@@ -14,7 +14,22 @@ _DICOM_SUFFIXES = {".dcm", ".dicom", ".dic", ".ima"}
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".divx", ".wmv", ".asf", ".flv", ".f4v"),
     *(".mpg", ".mpeg", ".vob", ".vro", ".mod", ".tod", ".ts", ".mts", ".m2t", ".m2ts", ".mxf", ".gxf", ".dv", ".ogv"),
-    *(".wtv", ".rm", ".rmvb", ".nut", ".y4m", ".m1v", ".m2v", ".h264", ".264", ".h265", ".265", ".hevc", ".dcm"),
+    *(
+        ".wtv",
+        ".rm",
+        ".rmvb",
+        ".nut",
+        ".y4m",
+        ".m1v",
+        ".m2v",
+        ".h264",
+        ".264",
+        ".h265",
+        ".265",
+        ".hevc",
+        ".dcm",
+        ".dicom",
+    ),
 }
 _UNREAD_VIDEO_SUFFIXES = {".braw", ".r3d", ".ari", ".arf", ".wrf", ".trec", ".camrec", ".zoom", ".swf", ".iso", ".m3u8"}
 # How MP4, Matroska, AVI, FLV, MXF, ASF and MPEG files start

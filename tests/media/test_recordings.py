@@ -8,8 +8,7 @@ import av
 import numpy as np
 import pydicom
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from surglavi_hf import SurgLaViError
@@ -37,7 +36,7 @@ def sound(path, track=None):
 
 
 def copied(path, track=None):
-    target = path.parent / f"copy{copy_suffix(path)}"
+    target = path.parent / f"copy{copy_suffix(path, read_headers(path))}"
     copy_without_metadata(path, target, track)
     return target
 

@@ -6,8 +6,7 @@ from fractions import Fraction
 import docx
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from surglavi_hf import SurgLaViError
 from surglavi_hf._clock import parse_seconds

@@ -22,6 +22,8 @@ from surglavi_hf._sources.transcripts.timed_tables import read_segment_table
 from surglavi_hf._sources.transcripts.times import from_video_start, timed_blocks
 from surglavi_hf._sources.transcripts.words import words_of
 
+READER_VERSION = 2
+"""Raise it when a transcript would be read otherwise. All that was cached from its text is then made again."""
 MAX_WORDS = 300_000  # over 30 hours of steady speech
 
 _TIMED: dict[str, Callable[[Reading], Written]] = {
