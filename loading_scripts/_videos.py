@@ -9,6 +9,7 @@ from surglavi_hf._build.saved_splits import adopt_split
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import local_path
+from surglavi_hf._parts import parts_of
 from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
@@ -46,7 +47,8 @@ class VideoBuilder(ReleaseBuilder):
 
     def _folder(self) -> Folder:
         """As it is now."""
-        folder = read_folder(self._source, self._video_settings.language, self._video_settings.keep_columns)
+        settings = self._video_settings
+        folder = read_folder(self._source, settings.language, settings.keep_columns, settings.encoding)
         if self._shard is None:
             return folder
         shard, shards = self._shard  # dealt out by size, so that they take about as long
@@ -57,7 +59,7 @@ class VideoBuilder(ReleaseBuilder):
 
 
 def _size(video: Video) -> int:
-    return video.path.stat().st_size if video.path.exists() else 0
+    return sum(part.stat().st_size for part in parts_of(video.path) if part.exists())
 
 
 def _failures(corpus: Corpus) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from surglavi_hf import _pulse
 from surglavi_hf._errors import NewerFormatError, SurgLaViError
+from surglavi_hf._parts import parts_of
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -43,6 +44,8 @@ def write_text(path: Path, text: str) -> None:
 
 
 def file_digest(path: Path) -> str:
+    if len(parts := parts_of(path)) > 1:
+        return value_digest(*map(file_digest, parts))
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):
@@ -57,8 +60,9 @@ def value_digest(*values: object) -> str:
 
 def file_signature(path: Path) -> tuple[str, int, int, int]:
     """Changes whenever the file does, and costs no reading. The change time catches copies that keep their date."""
-    stat = path.stat()
-    return str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    stats = [part.stat() for part in parts_of(path)]
+    size, modified = sum(stat.st_size for stat in stats), sum(stat.st_mtime_ns for stat in stats)
+    return str(path.resolve()), size, modified, sum(stat.st_ctime_ns for stat in stats)
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:

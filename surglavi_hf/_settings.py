@@ -1,5 +1,6 @@
 """Everything that changes what a build makes. The fields are the flags, the config keys and the Builders' arguments."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -100,6 +101,15 @@ class VideoSettings(ReleaseSettings):
     """What the screen does with identifiers in text."""
     flagged_frames: Literal["flag", "drop", "mask"] = "flag"
     """What it does with frames: drop their rows, or mask a standing overlay and drop the rest."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode("utf-8" if name is None else name)
+        except LookupError:
+            raise ValueError(f"{name!r} is no text encoding; give one such as cp1254, mac_roman or shift_jis") from None
+        return name and codecs.lookup(name).name
 
     @model_validator(mode="after")
     def _acts_only_on_a_screen(self) -> Self:

@@ -16,6 +16,7 @@ from surglavi_hf._engine.work import work_folder_of
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
 from surglavi_hf._media.picture import shorter_side, to_jpeg
+from surglavi_hf._parts import is_present
 from surglavi_hf._records import Segment
 from surglavi_hf._release.export.samples import Samples
 from surglavi_hf._release.reader import Release as StoredRelease
@@ -85,7 +86,7 @@ def _with_frames(release: StoredRelease, videos: Path | None) -> Iterator[Segmen
         found = {video.id: footage for video in release.manifest.videos if (footage := finder.find(video.id))}
     else:
         paths = {} if release.repo_id else built_from(work_folder_of(release.path))
-        at_hand = (video for video in release.manifest.videos if video.id in paths and paths[video.id].is_file())
+        at_hand = (video for video in release.manifest.videos if video.id in paths and is_present(paths[video.id]))
         found = {video.id: Footage(paths[video.id], tuple(video.masks)) for video in at_hand}
     for segment in _rows(release) if found else ():
         if segment.video in found:

@@ -50,7 +50,7 @@ def align(
         raise SurgLaViError(f"{video} is a folder. Give one video.")
     given = {"asr_model": asr_model, "language": language, "glossary": glossary, "encoding": encoding}
     settings = parse_settings(VideoSettings, given)
-    folder = read_folder(as_path(video), settings.language)
+    folder = read_folder(as_path(video), settings.language, encoding=settings.encoding)
     corpus = Corpus(tuple(folder.videos), tuple(folder.failures))
     if transcript:
         corpus = corpus.map(lambda found: replace(found, transcript=as_path(transcript)))

@@ -19,7 +19,7 @@ from surglavi_hf._release.splits import VALIDATION
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE, BetaSettings
 from surglavi_hf._sources.beta import read_database, read_id_list
-from surglavi_hf._sources.folder import list_files
+from surglavi_hf._sources.listing import list_files
 from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._sources.transcripts.read import read_cues
 from surglavi_hf._stages.speech.sentences import sentences_from_cues

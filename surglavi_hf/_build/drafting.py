@@ -54,6 +54,7 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
 def _report(corpus: Corpus) -> dict[str, Any]:
     return {
         "files": {video.id: str(video.path.resolve()) for video in corpus.videos},
+        "audio_tracks": {video.id: video.audio_track for video in corpus.videos if video.audio_track},
         "failures": [asdict(failure) for failure in corpus.failures],
         "written_but_not_spoken": {video.id: video.unspoken for video in corpus.videos if video.unspoken},
     }

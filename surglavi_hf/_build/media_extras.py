@@ -6,14 +6,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from surglavi_hf._build.headers import chosen_track, headers_of
 from surglavi_hf._engine.job import Context
 from surglavi_hf._files import atomic_file
-from surglavi_hf._media.encode import copy_without_metadata, cut_clip
+from surglavi_hf._media.encode import copy_suffix, copy_without_metadata, cut_clip
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._records import Segment, Span, Video
-
-# A copy keeps its format, since AVI and MPEG-PS lose their order of frames in any other.
-_COPY_SUFFIXES = {".m4v": ".mov", ".mts": ".ts", ".m2ts": ".ts", ".mpeg": ".mpg"}
 
 
 def cut_clips(video: Video, context: Context, size: int) -> Video:
@@ -42,10 +40,10 @@ def copy_source(video: Video, context: Context) -> Video:
     if video.edits.masks or video.edits.replacements or video.edits.blocked:
         warning = f"{video.path.name} is not carried: it holds what was masked, replaced or dropped."
         return replace(video, warnings=(warning,))
-    suffix = _COPY_SUFFIXES.get(video.path.suffix.lower(), video.path.suffix.lower())
-    path = context.work.entry(video.digest, "source", None).with_suffix(suffix)
+    suffix = copy_suffix(video.path, headers_of(video, context))
+    path = context.work.entry(video.digest, "source", chosen_track(video, context) or None).with_suffix(suffix)
     if not path.exists():
         context.work.require_writable()
         with atomic_file(path) as unfinished:
-            copy_without_metadata(video.path, unfinished, suffix)
+            copy_without_metadata(video.path, unfinished, video.audio_track)
     return replace(video, source_copy=path)

@@ -1,18 +1,20 @@
 """The source of every build from videos: from each file and its transcript to timed sentences."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from surglavi_hf._build.headers import clocks_of
 from surglavi_hf._build.probing import probe
 from surglavi_hf._build.recognition import Recogniser, recognise_all
 from surglavi_hf._clock import clock_text
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context, changed
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._parts import parts_of
 from surglavi_hf._records import Corpus, Cue, Sentence, Span, Speech, Video
 from surglavi_hf._settings import VideoSettings
-from surglavi_hf._sources.transcripts.read import read_cues, read_passages
+from surglavi_hf._sources.transcripts.read import READER_VERSION, read_cues, read_passages
 from surglavi_hf._stages.speech.align import agreement, align
 from surglavi_hf._stages.speech.sentences import sentences_from_cues
 
@@ -31,6 +33,8 @@ class Narration:
     written_end: int | None
     """Where a timed transcript ends, before any clipping."""
     model: dict[str, str] | None
+    guesses: list[str] = field(default_factory=list)
+    """How the transcript was read, where that was a guess. Every build tells them."""
 
 
 def narrate(
@@ -39,16 +43,26 @@ def narrate(
     """With `silent_too`, a video without sound or transcript goes on with no sentences."""
     corpus = batch.run("Reading videos", corpus, probe)
     corpus = recognise_all(corpus, settings, recogniser, batch, silent_too)
-    return batch.run("Timing sentences", corpus, partial(time_sentences, language=settings.language))
+    return batch.run(
+        "Timing sentences", corpus, partial(time_sentences, language=settings.language, encoding=settings.encoding)
+    )
 
 
-def time_sentences(video: Video, context: Context, language: str) -> Video:
+def time_sentences(video: Video, context: Context, language: str, encoding: str | None = None) -> Video:
     written = context.work.digest_of(video.transcript) if video.transcript else None
-    kind = video.transcript.suffix.lower() if video.transcript else None
+    kind = (
+        (*(part.suffix.lower() for part in parts_of(video.transcript)), encoding, READER_VERSION)
+        if video.transcript
+        else None
+    )
     key = written, kind, language, video.text_key
 
     def make() -> Narration:
-        narration = _aligned(video, video.speech, language) if video.speech else _as_timed(video, language)
+        narration = (
+            _aligned(video, video.speech, language, encoding)
+            if video.speech
+            else _as_timed(video, context, language, encoding)
+        )
         if video.transcript and context.work.digest_of(video.transcript) != written:
             raise changed(video)
         return narration
@@ -65,26 +79,30 @@ def time_sentences(video: Video, context: Context, language: str) -> Video:
     )
 
 
-def _as_timed(video: Video, language: str) -> Narration:
+def _as_timed(video: Video, context: Context, language: str, encoding: str | None) -> Narration:
     if video.transcript is None:
         return Narration([], [], None, None)
-    cues = read_cues(video.transcript)
+    guesses: list[str] = []
+    cues = read_cues(video.transcript, clocks_of(video, context), encoding, guesses.append)
     _check_times(video.transcript, video.path, cues, video.length)
     sentences = _clipped(sentences_from_cues(cues, "structured", language), video.length)
-    return Narration(sentences, [], max((cue.span.end for cue in cues), default=None), None)
+    return Narration(sentences, [], max((cue.span.end for cue in cues), default=None), None, guesses)
 
 
-def _aligned(video: Video, speech: Speech, language: str) -> Narration:
+def _aligned(video: Video, speech: Speech, language: str, encoding: str | None) -> Narration:
     words, model = speech.words, speech.model
-    passages = read_passages(video.transcript) if video.transcript else []
+    guesses: list[str] = []
+    passages = read_passages(video.transcript, encoding, guesses.append) if video.transcript else []
     if video.transcript and passages and (share := agreement(passages, words)) < _LEAST_AGREEMENT:
         heard = f"{share:.0%} of its words were heard" if words else "no speech was heard at all"
         raise SurgLaViError(
             f"{video.transcript.name} does not match the speech in {video.path.name}: {heard}. "
-            "Is it the transcript of another video? Remove it to use speech recognition instead."
+            + " ".join(
+                ["Is it the transcript of another video? Remove it to use speech recognition instead.", *guesses]
+            )
         )
     aligned = align(passages, words, language)
-    return Narration(_clipped(aligned.sentences, video.length), aligned.unspoken, None, model)
+    return Narration(_clipped(aligned.sentences, video.length), aligned.unspoken, None, model, guesses)
 
 
 def _check_times(transcript: Path, video: Path, cues: list[Cue], duration: int) -> None:
@@ -101,14 +119,18 @@ def _clipped(sentences: list[Sentence], duration: int) -> list[Sentence]:
 
 
 def _warnings(video: Video, narration: Narration) -> list[str]:
-    name, end, warnings = video.path.name, clock_text(video.length), []
+    name, end, warnings = video.path.name, clock_text(video.length), list(narration.guesses)
     if not video.transcript:
         return [] if narration.sentences or not video.speech else [f"{name} gives no rows: no speech was heard in it."]
+    assert video.info
     transcript = video.transcript.name
     if narration.written_end and narration.written_end > video.length + _OVERRUN_SLACK:
         warnings.append(
             f"{transcript} runs to {clock_text(narration.written_end)}, past the end of {name} at {end}. It is clipped."
         )
+    first_part, *later = video.info.part_spans
+    if later and len(parts_of(video.transcript)) == 1 and 0 < (narration.written_end or 0) <= first_part.end:
+        warnings.append(f"{transcript} ends within the first part of {video.id}, so the later parts give no rows.")
     if not narration.sentences:
         warnings.append(f"{name} gives no rows: {transcript} is empty.")
     elif not narration.unspoken and all(sentence.source == "whisper" for sentence in narration.sentences):

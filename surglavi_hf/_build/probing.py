@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from surglavi_hf._build.headers import check_headers, headers_of
 from surglavi_hf._clock import clock_text
 from surglavi_hf._engine.job import Context
 from surglavi_hf._media.timeline import VideoInfo, read_timeline
@@ -11,10 +12,11 @@ from surglavi_hf._records import Video
 def probe(video: Video, context: Context) -> Video:
     digest = context.work.digest_of(video.path)
     info = context.work.cached(digest, "probe", None, VideoInfo, lambda: read_timeline(video.path).info)
-    warnings = []
+    video = replace(video, digest=digest, info=info, seconds=info.duration / 1000)
+    warnings = check_headers(video, headers_of(video, context))
     if info.promised_duration:
         warnings.append(
             f"{video.path.name} is truncated: it should last {clock_text(info.promised_duration)}, but only the part "
             f"up to {clock_text(info.duration)} is readable."
         )
-    return replace(video, digest=digest, info=info, seconds=info.duration / 1000, warnings=tuple(warnings))
+    return replace(video, warnings=tuple(warnings))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from surglavi_hf._build.headers import chosen_track
 from surglavi_hf._build.user_functions import Hook
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
@@ -47,7 +48,7 @@ class Audio:
         """The same samples in consecutive pieces."""
         assert self._video.info
         try:
-            yield from read_sound(self._video.path, self._video.info)
+            yield from read_sound(self._video.path, self._video.info, self._video.audio_track)
         except SurgLaViError as error:
             raise UnreadableFootageError(str(error)) from error
 
@@ -59,17 +60,20 @@ Recogniser = Callable[[Audio], Iterable[Phrase]]
 def recognise_all(
     corpus: Corpus, settings: VideoSettings, recogniser: Recogniser | None, batch: Batch, silent_too: bool
 ) -> Corpus:
+    if_needed = partial(_if_needed, encoding=settings.encoding, silent_too=silent_too)
     if recogniser is None:
-        step = partial(_if_needed, recognise=partial(_by_whisper, settings=settings), silent_too=silent_too)
+        step = partial(if_needed, recognise=partial(_by_whisper, settings=settings))
         prepare = partial(prepare_whisper, settings.asr_model, batch.reporter, settings.glossary)
         return batch.run("Recognising speech", corpus, step, prepare)
     by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
-    return batch.run_here("Recognising speech", corpus, partial(_if_needed, recognise=by_hook, silent_too=silent_too))
+    return batch.run_here("Recognising speech", corpus, partial(if_needed, recognise=by_hook))
 
 
-def _if_needed(video: Video, context: Context, recognise: Callable[[Video, Context], Video], silent_too: bool) -> Video:
+def _if_needed(
+    video: Video, context: Context, recognise: Callable[[Video, Context], Video], encoding: str | None, silent_too: bool
+) -> Video:
     assert video.info
-    if video.transcript and is_timed(video.transcript):
+    if video.transcript and is_timed(video.transcript, encoding):
         return video
     if video.info.has_sound:
         return recognise(video, context)
@@ -93,7 +97,7 @@ def _by_whisper(video: Video, context: Context, settings: VideoSettings) -> Vide
         words = _as_words(recogniser(_audio(video, settings.language)))
         return Speech(words, {"name": files.name, "revision": files.revision})
 
-    key = model_identity(settings.asr_model), settings.language, settings.glossary
+    key = model_identity(settings.asr_model), settings.language, settings.glossary, *chosen_track(video, context)
     return replace(video, speech=context.work.cached(video.digest, "speech", key, Speech, recognise), text_key=key)
 
 

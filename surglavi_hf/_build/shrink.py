@@ -16,8 +16,8 @@ from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._records import Corpus, Failure, Span, Video
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
-from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
-from surglavi_hf._sources.sheet import SHEET_NAME
+from surglavi_hf._sources.listing import VIDEO_SUFFIXES, is_video, list_files, video_name
+from surglavi_hf._sources.sheet import is_sheet
 
 MARKER = "surglavi-small.json"
 _FORMAT_VERSION = 1
@@ -32,6 +32,8 @@ class Shrink:
     def __call__(self, video: Video, context: Context) -> Video:
         # A copy is MP4 inside whatever its suffix says, so that the names in videos.csv still fit.
         copy = self.out / video.path.relative_to(self.videos)
+        if copy.suffix.lower() not in VIDEO_SUFFIXES:  # a DICOM file that was known by its content
+            copy = copy.with_name(f"{video_name(copy)}.mp4")
         if copy.exists() and copy.stat().st_mtime >= video.path.stat().st_ctime:
             return video
         context.work.require_writable()
@@ -63,11 +65,11 @@ def _prepare(videos: Path, out: Path, size: int) -> list[Path]:
     elif out.exists() and any(out.iterdir()):
         raise SurgLaViError(f"{out} is not empty and does not hold small copies, so it is left alone.")
     files = list_files(videos)
-    sources = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    sources = list(filter(is_video, files))
     if not sources:
         raise SurgLaViError(f"{videos} holds no video.")
     write_text(out / MARKER, json.dumps({"format_version": _FORMAT_VERSION, "size": size}))
-    for sheet in (path for path in files if path.name.lower() == SHEET_NAME):
+    for sheet in filter(is_sheet, files):
         (out / sheet.relative_to(videos)).parent.mkdir(parents=True, exist_ok=True)
         (out / sheet.relative_to(videos)).write_bytes(sheet.read_bytes())
     return sources

@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 # Raise a stage's number when its results would change. Entries with the old one are then made again.
 STAGE_VERSIONS = {
     "probe": 1,
+    "headers": 1,
     "speech": 1,
     "sentences": 1,
     "windows": 1,  # no longer written, but older folders hold it
@@ -73,6 +74,10 @@ class WorkFolder:
     def entry(self, video_digest: str, stage: str, inputs: object) -> Path:
         key = value_digest(STAGE_VERSIONS[stage], inputs)[:16]
         return self.root / "videos" / video_digest[:24] / f"{stage}-{key}.json"
+
+    def entries(self, video_digest: str, stage: str) -> list[Path]:
+        """All that the stage has stored for this video, under any key."""
+        return sorted(self.entry(video_digest, stage, None).parent.glob(f"{stage}-*"))
 
     def cached(self, video_digest: str, stage: str, inputs: object, kind: type[T], compute: Callable[[], T]) -> T:
         return self._remember(self.entry(video_digest, stage, inputs), kind, compute)

@@ -19,7 +19,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import atomic_file, file_signature, value_digest
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.picture import Resize, masked
-from surglavi_hf._media.timeline import Timeline, VideoInfo, read_timeline
+from surglavi_hf._media.timeline import AnyTimeline, Timeline, VideoInfo, join_timelines, read_file_timeline
 from surglavi_hf._records import Box, Span
 
 _TIMELINE_VERSION = 1
@@ -115,14 +115,18 @@ def read_images(path: Path, times: Sequence[int]) -> list[Image.Image]:
     return Footage(path).images(times)
 
 
-def timeline_of(path: Path) -> Timeline:
-    return _timeline(path, file_signature(path))
+def timeline_of(path: Path) -> AnyTimeline:
+    return _whole_timeline(path, file_signature(path))
 
 
 @lru_cache(maxsize=32)
-def _timeline(path: Path, signature: object) -> Timeline:
+def _whole_timeline(path: Path, signature: object) -> AnyTimeline:
+    return join_timelines(path, _file_timeline)
+
+
+def _file_timeline(path: Path) -> Timeline:
     """Kept on disk too: making one reads the whole file, and shuffled training returns to a video only rarely."""
-    name = f"{value_digest(_TIMELINE_VERSION, signature)[:32]}.npz"
+    name = f"{value_digest(_TIMELINE_VERSION, file_signature(path))[:32]}.npz"
     with (
         suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
         np.load(timeline_folder() / name) as saved,
@@ -130,7 +134,7 @@ def _timeline(path: Path, signature: object) -> Timeline:
         info, time_base, stamped, seekable = _PLAIN_FIELDS.validate_json(saved["plain"].tobytes())
         arrays = {key: saved[key] for key in saved.files if key != "plain"}
         return Timeline(info, time_base, stamped=stamped, seekable=seekable, **arrays)
-    timeline = read_timeline(path)
+    timeline = read_file_timeline(path)
     plain = _PLAIN_FIELDS.dump_json((timeline.info, timeline.time_base, timeline.stamped, timeline.seekable))
     arrays = {f.name: value for f in fields(timeline) if isinstance(value := getattr(timeline, f.name), np.ndarray)}
     with suppress(OSError), atomic_file(timeline_folder() / name) as partial, partial.open("wb") as file:

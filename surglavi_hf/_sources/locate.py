@@ -7,9 +7,8 @@ from pathlib import Path
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
 from surglavi_hf._records import Box
-from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files, read_folder
-from surglavi_hf._sources.plain_text import tidy
-from surglavi_hf._sources.sheet import SHEET_NAME
+from surglavi_hf._sources.listing import video_name
+from surglavi_hf._sources.recordings import recordings_in
 
 # "<title>-<id>", as the SurgLaVi downloader names a file, or "<title> [<id>]", as yt-dlp does
 _YOUTUBE_ID_IN_NAME = re.compile(r".*?[-\[]([\w-]{11})\]?", re.ASCII | re.DOTALL)
@@ -22,23 +21,22 @@ def youtube_id_in_name(stem: str) -> str | None:
 class VideoFinder:
     """Goes by the id in videos.csv, the file's stem, or a YouTube id at the end of the stem, at any depth."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoding: str | None = None) -> None:
         if not folder.is_dir():
             raise SurgLaViError(f"{folder} is not a folder of videos.")
         self.folder = folder
-        files = list_files(folder.absolute())
-        videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+        recordings = recordings_in(folder.absolute(), encoding)
         self._by_name: dict[str, list[Path]] = {}
         self._by_youtube_id: dict[str, Path] = {}
-        self._sheet_masks: dict[Path, tuple[Box, ...]] = {}
-        for path in videos:
-            self._by_name.setdefault(tidy(path.stem), []).append(path)
-            if youtube_id := youtube_id_in_name(path.stem):
-                self._by_youtube_id.setdefault(youtube_id, path)
-        if videos and any(path.name.lower() == SHEET_NAME for path in files):
-            listed = read_folder(folder.absolute()).videos
-            self._by_name |= {video.id: [video.path] for video in listed}
-            self._sheet_masks = {video.path: video.edits.masks for video in listed}
+        self._sheet_masks = {recording.path: recording.entry.masks for recording in recordings}
+        by_id: dict[str, list[Path]] = {}
+        for recording in recordings:
+            by_id.setdefault(recording.id, []).append(recording.path)
+            if len(recording.parts) == 1:  # a part alone is on another clock
+                self._by_name.setdefault(video_name(recording.path), []).append(recording.path)
+                if youtube_id := youtube_id_in_name(recording.path.stem):
+                    self._by_youtube_id.setdefault(youtube_id, recording.path)
+        self._by_name |= by_id
 
     def footage(self, video: str | None, youtube_id: str | None = None, masks: Iterable[Box] = ()) -> Footage | None:
         """The video with these masks, and with those that videos.csv gives it."""
