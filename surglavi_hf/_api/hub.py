@@ -38,6 +38,8 @@ class FetchResult:
     rows_needed: int
     failures: list[str]
     """A message for each video that could not be downloaded."""
+    blocked: bool
+    """The server stopped serving this machine, so the remaining videos were not tried."""
 
 
 def push_release(
@@ -70,4 +72,6 @@ def fetch_release(
         raise SurgLaViError(f"No video of {f'the split {split}' if split else 'this release'} has a YouTube id.")
     found = fetch_videos(videos, out, reporter, **options)
     rows = sum(found.rows[youtube_id] for youtube_id in found.present)
-    return FetchResult(out, len(found.present), len(found.rows), rows, sum(found.rows.values()), found.failures)
+    return FetchResult(
+        out, len(found.present), len(found.rows), rows, sum(found.rows.values()), found.failures, found.blocked
+    )

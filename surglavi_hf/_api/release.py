@@ -147,6 +147,7 @@ class Release:
         include: Sequence[str] = (),
         export: Sequence[ExportFormat] = (),
         videos: StrPath | None = None,
+        allow_exposure: bool = False,
     ) -> PushResult:
         """Publish on the Hugging Face Hub, with the token of `hf auth login` or HF_TOKEN.
 
@@ -160,8 +161,9 @@ class Release:
             include: Configs that stay at home by default, to send too: sentences or unfiltered.
             export: Trainers' formats in which to add the rows, as side files.
             videos: The folder of the videos, for exporting rows that hold no frames.
+            allow_exposure: Go on although the release shows what the one on the Hub hides.
         """
-        to = Destination(repo_id, tag, public, unscreened, gated, tuple(include), bool(export))
+        to = Destination(repo_id, tag, public, unscreened, gated, tuple(include), bool(export), allow_exposure)
         return push_release(
             self._local("pushed"), to, export, as_path(videos) or self._videos, dry_run, self._reporter()
         )
@@ -176,6 +178,7 @@ class Release:
         cookies: StrPath | None = None,
         cookies_from_browser: str | None = None,
         url: str = "https://www.youtube.com/watch?v={id}",
+        pause: float | None = None,
     ) -> FetchResult:
         """Download the YouTube videos that the rows point to. Call it again to resume.
 
@@ -186,8 +189,9 @@ class Release:
             cookies: A cookies.txt file, for videos that need a login.
             cookies_from_browser: Take the cookies from this browser, such as firefox.
             url: Where to find each video, with {id} for its YouTube id. For a lab's own mirror.
+            pause: Seconds between videos, or up to twice that. By default 10 for YouTube, and none for a mirror.
         """
-        options = {"url": url, "max_height": max_height, "cookies_from_browser": cookies_from_browser}
+        options = {"url": url, "max_height": max_height, "pause": pause, "cookies_from_browser": cookies_from_browser}
         return fetch_release(self._stored(), as_path(out), split, self._reporter(), cookies=as_path(cookies), **options)
 
     @checked

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from surglavi_hf._cli.console import say, show_error
+from surglavi_hf._cli.console import say
 from surglavi_hf._release.export.formats import ExportFormat
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def push(
     include: tuple[str, ...] = (),
     export: tuple[ExportFormat, ...] = (),
     videos: Path | None = None,
+    allow_exposure: Switch = False,
 ) -> int:
     """Publish a release on the Hugging Face Hub.
 
@@ -52,6 +53,8 @@ def push(
         Add the rows in a trainer's format, as side files. May be repeated.
     videos
         The videos, for exporting a hierarchy release.
+    allow_exposure
+        Go on although the release shows what the one on the Hub hides.
     """
     from surglavi_hf._api.release import Release
 
@@ -66,6 +69,7 @@ def push(
         include=include,
         export=export,
         videos=videos,
+        allow_exposure=allow_exposure,
     )
     _show_changes(result, dry_run)
     if home := ", ".join(result.left_at_home):
@@ -97,6 +101,7 @@ def fetch(
     cookies: Path | None = None,
     cookies_from_browser: str | None = None,
     url: str = "https://www.youtube.com/watch?v={id}",
+    pause: float | None = None,
 ) -> int:
     """Download the YouTube videos that a release's rows point to. Run it again to resume.
 
@@ -118,14 +123,20 @@ def fetch(
         Take the cookies from this browser, such as firefox.
     url
         Where to find each video, with {id} for its YouTube id. For a lab's own mirror.
+    pause
+        Seconds between videos, or up to twice that. By default 10 for YouTube, and none for a mirror.
     """
     from surglavi_hf._api.release import Release
 
     result = Release.open(release, revision=revision).fetch(
-        out, split=split, max_height=max_height, cookies=cookies, cookies_from_browser=cookies_from_browser, url=url
+        out,
+        split=split,
+        max_height=max_height,
+        cookies=cookies,
+        cookies_from_browser=cookies_from_browser,
+        url=url,
+        pause=pause,
     )
-    for failure in result.failures:
-        show_error(failure)
     say(
         f"{out} has {result.videos:,} of the {result.videos_needed:,} videos, "
         f"for {result.rows:,} of {result.rows_needed:,} rows."

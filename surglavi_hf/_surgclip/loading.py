@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoProcessor, AutoTokenizer, BertModel, ViTModel
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._models.downloads import DOWNLOAD_ERRORS
 from surglavi_hf._surgclip import published
 from surglavi_hf._surgclip.configuration import SurgCLIPConfig
 from surglavi_hf._surgclip.folders import RUN_MARKER, TRAINED_MODEL
@@ -93,6 +94,6 @@ def _pretrained(loader: Any, source: str, **options: Any) -> Any:
     try:
         with quiet_transformers():
             return loader.from_pretrained(source, trust_remote_code=False, **options)
-    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
+    except (*DOWNLOAD_ERRORS, ImportError, SafetensorError) as error:
         place = "cannot be loaded" if Path(source).exists() else "is not here, and could not be had from the Hub"
         raise SurgLaViError(f"The model {source} {place}: {str(error).strip().partition(chr(10))[0]}") from error

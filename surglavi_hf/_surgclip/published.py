@@ -7,6 +7,7 @@ import huggingface_hub
 import torch
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._models.downloads import DOWNLOAD_ERRORS
 from surglavi_hf._surgclip.configuration import SurgCLIPConfig
 from surglavi_hf._surgclip.modeling import SurgCLIPModel
 
@@ -20,7 +21,7 @@ _UNUSED = {"vision_layernorm.weight", "vision_layernorm.bias", "text_encoder.emb
 def download_published() -> Path:
     try:
         return Path(huggingface_hub.hf_hub_download(_REPO, _FILE))
-    except (OSError, huggingface_hub.errors.EntryNotFoundError) as error:
+    except DOWNLOAD_ERRORS as error:
         raise SurgLaViError(
             f"{_FILE} could not be downloaded from {_REPO} ({type(error).__name__}). Give the path of a copy instead."
         ) from error

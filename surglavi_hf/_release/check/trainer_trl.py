@@ -10,6 +10,7 @@ from transformers.image_utils import make_flat_list_of_images
 from trl.trainer.sft_trainer import DataCollatorForVisionLanguageModeling
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._models.downloads import DOWNLOAD_ERRORS
 from surglavi_hf._release.draft import Row
 
 TRAINER = f"trl {trl.__version__}"
@@ -29,7 +30,7 @@ class Collator:
     def __init__(self, model: str, max_pixels: int | None) -> None:
         try:
             self._processor = AutoProcessor.from_pretrained(model, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+        except DOWNLOAD_ERRORS as error:
             raise SurgLaViError(f"The processor of {model} cannot be loaded: {_first_line(error)}") from error
         if not all(getattr(self._processor, name, None) for name in ("image_processor", "chat_template")):
             raise SurgLaViError(f"{model} is not a chat model that takes images.")
