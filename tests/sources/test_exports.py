@@ -64,7 +64,7 @@ ASS = "[Script Info]\nScriptType: v4.00+\n[Events]\n"
 EXPORTS = {
     "zoom.vtt": "WEBVTT\n\n" + each("{n}\n{a} --> {b}\n{name}: {text}\n", clock),
     "zoom_odd_names.vtt": "WEBVTT\n\n"
-    + each("{a} --> {b}\n{name}: {text}\n", clock, ["iPhone (2)", "OR 3", "田中 花子"]),
+    + each("{a} --> {b}\n{name}: {text}\n", clock, ["iPhone (2)", "OR Camera 3", "田中 花子"]),
     "zoom_one_speaker.vtt": "WEBVTT\n\n" + each("{a} --> {b}\n{name}: {text}\n", clock, ["Maria Colon"] * 3),
     "zoom_titles.srt": each(
         "{n}\n{a} --> {b}\n{name}: {text}\n",
@@ -176,6 +176,8 @@ FINDINGS = [
     "Cystic Artery: Divided.",
     "Spiral Folds of Heister: intact.",
     "PTFE: 6 mm, ringed.",
+    "Estimated Blood Loss: Minimal.",
+    "Gerota Envelope: Opened.",
     "Assistant port: 12 mm.",
     "Segment IV: Looks healthy.",
     "Remember: The duct lies in front.",

@@ -24,6 +24,12 @@ _CLAUSE_START = "the|we|you|it|is|are|was|were|this|that|these|there|here|and|bu
 _GRAMMAR = re.compile(f"{_CLAUSE_START}|a|an|be|or|of|to|in|on|at|for|with|as")
 _OPENER = re.compile(f"{_CLAUSE_START}|i|so|now|then|okay|ok|yes|yeah|um|uh|let")
 _MEDICAL_ENDING = re.compile(r"\w{2}(itis|ectomy|[eo]s?tomy|plasty|scopy|pexy|rrhaphy|osis|oma|gram|graphy|caine)$")
+# How a finding starts: "8 mm", "Divided", "Intact"
+_FINDING = re.compile(
+    r"\W*(\d|(\w{3,}ed|intact|normal|clear|none|minimal|mild|moderate|severe|absent|present|patent|free|healthy|"
+    r"negative|positive|visible|seen|done|given|split|taken|running)\b)",
+    re.IGNORECASE,
+)
 _MOST_WORDS = 6
 _NEARLY_ALL = 0.8
 
@@ -95,37 +101,40 @@ def _guess_names(cues: list[list[str]], follows: dict[str, list[str]], has_roles
         return [
             name
             for name in dict.fromkeys(labels)
-            if name in likely or not _is_speech(name) or _is_turn_taking(name, follows[name])
+            if name in likely or not _is_speech(name) or any(map(_starts_a_sentence, follows[name]))
         ]
     evident = [name for name, rests in follows.items() if _is_name(name, rests, among_speakers=has_roles)]
     return [name for name, rests in follows.items() if _is_name(name, rests, has_roles or bool(evident))]
 
 
 def _may_be_a_name(name: str, rests: list[str]) -> bool:
+    """Where nearly every cue has a label, so that less evidence will do."""
     if _is_speech(name):
         return _is_turn_taking(name, rests)
-    if _ACCOUNT.search(name) or len(rests) > 2 or any(map(_starts_a_sentence, rests)):
+    if _ACCOUNT.search(name) or any(map(_starts_a_sentence, rests)):
         return True
-    return " " in name and _is_name_shaped(name) and not any(rest[:1].isdigit() for rest in rests)
+    return not all(map(_FINDING.match, rests)) and (len(rests) > 2 or (" " in name and _is_name_shaped(name)))
 
 
 def _is_name(name: str, rests: list[str], among_speakers: bool) -> bool:
     if _is_speech(name):
         return len(rests) > 2 and _is_turn_taking(name, rests)
-    if _ACCOUNT.search(name):
+    is_full_name = " " in name and _is_name_shaped(name)
+    if _ACCOUNT.search(name) or (among_speakers and is_full_name and not any(map(_FINDING.match, rests))):
         return True
     if not any(map(_starts_a_sentence, rests)):
         return False
-    if len(rests) > 1:
+    if len(rests) > 1 or is_full_name:
         return True
     is_abbreviation = name.isupper() and len(name) <= (3 if among_speakers else 4)
-    return _is_name_shaped(name) and not is_abbreviation and (" " in name or name.isupper() or among_speakers)
+    return _is_name_shaped(name) and not is_abbreviation and (name.isupper() or among_speakers)
 
 
 def _is_turn_taking(name: str, rests: list[str]) -> bool:
-    """For "Maria Colon" or "Theatre 3 Camera": not made of clinical words alone, and always followed by a sentence."""
+    """For "Maria Colon" or "Theatre 3 Camera": it recurs before sentences, and not all of its words are clinical."""
     has_other_words = any(not _is_clinical(word) and not _GRAMMAR.fullmatch(word) for word in _words(name))
-    return has_other_words and _is_name_shaped(name) and 2 * sum(rest[:1].isupper() for rest in rests) > len(rests)
+    sentences = sum(map(_starts_a_sentence, rests))
+    return has_other_words and _is_name_shaped(name) and sentences > max(1, len(rests) / 2)
 
 
 def _is_role(name: str) -> bool:
@@ -139,7 +148,7 @@ def _is_speech(text: str) -> bool:
     words = _words(text)
     if _ACCOUNT.search(text) and not SENTENCE_END.search(text):
         return False
-    return not words or _is_prose(text) or _is_clinical(words[-1]) or words[0] in ("left", "right", "step", "segment")
+    return not words or _is_prose(text) or any(map(_is_clinical, words))
 
 
 def _is_prose(text: str) -> bool:
@@ -157,7 +166,9 @@ def _is_name_shaped(text: str) -> bool:
 
 
 def _starts_a_sentence(text: str) -> bool:
-    """As speech does, whereas a finding starts with a number or in lower case."""
+    """As speech does, whereas a finding starts with a number, a participle or in lower case."""
+    if _FINDING.match(text):
+        return False
     word = next(iter(re.findall(r"\w+", text[:40])), "")
     return not text or bool(_OPENER.fullmatch(word)) or (word[:1].isalpha() and not word[0].islower())
 
