@@ -12,6 +12,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import read_versioned
 from surglavi_hf._release.card_file import read_card
 from surglavi_hf._release.check.integrity import check_integrity
+from surglavi_hf._release.exposure import lost_protection, refuse_exposure
 from surglavi_hf._release.hub.bundle import Bundle, make_bundle
 from surglavi_hf._release.hub.changes import history_warning
 from surglavi_hf._release.hub.licences import licence_problem
@@ -96,6 +97,8 @@ def push(
         if state:
             _check_visibility(state, to)
         published = remote.manifest(state) if state else None
+        if published and not to.allow_exposure:
+            refuse_exposure(lost_protection(published, bundle.manifest), f"{to.repo_id} on the Hub")
         plan = make_plan(bundle.files, state, _our_files(remote, state, published) if state else ())
         if CARD in plan.changed and not published:
             reporter.warn(f"The repository's {CARD} is replaced by the card. It stays in the history.")
