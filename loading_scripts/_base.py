@@ -14,6 +14,8 @@ from surglavi_hf._build.drafting import lay_out
 from surglavi_hf._build.flow import Recipe, run_flow
 from surglavi_hf._build.guard import guard
 from surglavi_hf._build.places import last_release, note_release
+from surglavi_hf._build.withdrawal.places import note_build
+from surglavi_hf._build.withdrawal.register import add_to_register
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import REPORT, WorkFolder
 from surglavi_hf._errors import SurgLaViError
@@ -21,7 +23,7 @@ from surglavi_hf._files import local_path, write_text
 from surglavi_hf._records import Corpus
 from surglavi_hf._release.card import check_templates
 from surglavi_hf._release.draft import Draft, Row
-from surglavi_hf._release.exposure import lost_review, refuse_exposure
+from surglavi_hf._release.exposure import lost_review, lost_withdrawals, refuse_exposure
 from surglavi_hf._release.folder import check_destination, existing_release
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
@@ -35,6 +37,7 @@ from surglavi_hf._release.review_folder import (
 )
 from surglavi_hf._release.review_originals import save_originals
 from surglavi_hf._release.splits import SPLITS
+from surglavi_hf._release.tombstones import Tombstone, read_tombstones
 from surglavi_hf._release.write import require_rows, write_release
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
@@ -102,6 +105,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         if draft.report:
             write_text(self._work.root / REPORT, json.dumps(draft.report, indent=1))
         bind_review(review_folder_of(out))
+        note_build(out, manifest, self._work, self._reporter)
         note_release(self._work, self._kind, self._source, out)
         self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
@@ -112,6 +116,8 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         draft = self._draft()
         if draft is not self._prepared:
             self._keep_arrow_under(_rows_digest(draft, self._config.name))
+        if not local_path(self.cache_dir).resolve().is_relative_to(self._work.root / "builder"):
+            add_to_register(self._work.root, arrow_folders=[str(local_path(self.cache_dir).resolve())])
         super().download_and_prepare(*arguments, **options)
         self._prepared = draft
 
@@ -128,20 +134,22 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         """Called with the release that is about to be replaced."""
 
     def _build(self, write: Callable[[Draft], T]) -> T:
-        review, out = self._review(), self._release_folder()
+        review, tombstones, out = self._review(), self._tombstones(), self._release_folder()
+        withdrawn = [tombstone.id for tombstone in tombstones]
         replaced = existing_release(out) if out and not self._allow_exposure else None
         if replaced:  # at once, before a hook or a server gets what the review had removed
-            refuse_exposure(lost_review(replaced, review.log), str(out))
+            refuse_exposure([*lost_review(replaced, review.log), *lost_withdrawals(replaced, withdrawn)], str(out))
 
         def guarded(corpus: Corpus) -> T:
             draft = lay_out(corpus, recipe, review, self._reporter)
+            draft.manifest.withdrawn = withdrawn
             if replaced and out:
                 guard(out, replaced, draft.manifest, self._work)
             return write(draft)
 
         with Batch(self._work, self._options, self._reporter) as batch:
             recipe = self._recipe(review, batch)
-            return run_flow(recipe, review, batch, guarded)
+            return run_flow(recipe, review, tombstones, batch, guarded)
 
     def _warn_of_other_review(self, out: Path) -> None:
         other = last_release(self._work, self._kind, self._source)
@@ -166,8 +174,13 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
     def _review(self) -> Review:
         return read_review(review_folder_of(out)) if (out := self._release_folder()) else Review()
 
+    def _tombstones(self) -> list[Tombstone]:
+        out = self._release_folder()
+        return read_tombstones(self._work.root, out and review_folder_of(out))
+
     def _review_state(self) -> object:
-        return review_signature(review_folder_of(out)) if (out := self._release_folder()) else []
+        out = self._release_folder()
+        return out and review_signature(review_folder_of(out)), [tombstone.id for tombstone in self._tombstones()]
 
     def _keep_arrow_under(self, digest: str) -> None:
         """`datasets` fixes its folder when a builder is initialised. Named after the rows, it never holds old ones."""

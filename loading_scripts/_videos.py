@@ -41,7 +41,8 @@ class VideoBuilder(ReleaseBuilder):
         try:
             review = self._review()
             with Batch(self._work, self._options, self._reporter) as batch:
-                return run_flow(replace(self._recipe(review, batch), split=unchanged), review, batch, _failures)
+                recipe = replace(self._recipe(review, batch), split=unchanged)
+                return run_flow(recipe, review, self._tombstones(), batch, _failures)
         finally:
             self._shard = None
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         prune_cache as prune_cache,
         shrink as shrink,
     )
+    from surglavi_hf._api.withdraw import WithdrawResult as WithdrawResult, withdraw as withdraw
     from surglavi_hf._build.recognition import Audio as Audio
     from surglavi_hf._build.user_functions import cached as cached
     from surglavi_hf._records import Segment as Segment
@@ -72,6 +73,7 @@ _EXPORTS = {
     "_api.review": ["ReviewServer"],
     "_api.speech": ["align"],
     "_api.storage": ["CacheSize", "ShrinkResult", "cache_usage", "prune_cache", "shrink"],
+    "_api.withdraw": ["WithdrawResult", "withdraw"],
     "_build.recognition": ["Audio"],
     "_build.user_functions": ["cached"],
     "_records": ["Segment"],

@@ -13,6 +13,7 @@ from surglavi_hf._api.check import check
 from surglavi_hf._api.hub import FetchResult, PushResult, fetch_release, push_release
 from surglavi_hf._api.notebook import release_html
 from surglavi_hf._api.review import ReviewServer
+from surglavi_hf._api.withdraw import WithdrawResult, withdraw
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.check.check import CheckReport
 from surglavi_hf._release.export.export import ExportResult, export_release
@@ -166,6 +167,31 @@ class Release:
         to = Destination(repo_id, tag, public, unscreened, gated, tuple(include), bool(export), allow_exposure)
         return push_release(
             self._local("pushed"), to, export, as_path(videos) or self._videos, dry_run, self._reporter()
+        )
+
+    def withdraw(
+        self,
+        *videos: StrPath,
+        repo_id: str | None = None,
+        erase_history: bool = False,
+        work: StrPath | None = None,
+        also: Sequence[StrPath] = (),
+        templates: StrPath | None = None,
+        dry_run: bool = False,
+    ) -> WithdrawResult:
+        """Erase videos from the release and all that was made with it. See `surglavi_hf.withdraw`."""
+        if self.commit:
+            raise SurgLaViError(f"{self.source} is on the Hub. Withdraw from the folder that was pushed, with repo_id.")
+        return withdraw(
+            self.source,
+            *videos,
+            repo_id=repo_id,
+            erase_history=erase_history,
+            work=work,
+            also=also,
+            templates=templates,
+            dry_run=dry_run,
+            progress=self._progress,
         )
 
     @checked

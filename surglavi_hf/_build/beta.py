@@ -10,10 +10,11 @@ from surglavi_hf._build.arguments import Hooks
 from surglavi_hf._build.beta_split import group_uploads, split_groups, upload_key
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hooks import users_captioner, users_filters
+from surglavi_hf._build.withdrawal.gate import admit_imports
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
-from surglavi_hf._records import Corpus, Failure, Reason, Segment, Video
+from surglavi_hf._records import Corpus, Failure, Reason, Video
 from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.splits import VALIDATION
 from surglavi_hf._reporter import Reporter
@@ -37,6 +38,10 @@ class BetaFiles:
 
 
 def beta_recipe(files: BetaFiles, settings: BetaSettings, hooks: Hooks, batch: Batch) -> Recipe:
+    def cut(corpus: Corpus) -> Corpus:
+        repeats = count_repeats([(c.video, c.level, c.span, c.caption) for video in corpus.videos for c in video.kept])
+        return corpus.map(lambda video: _apply_options(video, settings)).noting(counts=repeats)
+
     def split(corpus: Corpus) -> Corpus:
         if settings.val_fraction and not any(video.kept for video in corpus.videos if video.split == VALIDATION):
             batch.reporter.warn("There is no validation split: none of these videos is in that of the whole database.")
@@ -48,7 +53,8 @@ def beta_recipe(files: BetaFiles, settings: BetaSettings, hooks: Hooks, batch: B
         license=BETA_LICENSE,
         settings=settings.model_dump(mode="json"),
         source=lambda: _read(files, settings, batch.reporter),
-        cut=lambda corpus: corpus.map(lambda video: _apply_options(video, settings)),
+        admit=admit_imports,
+        cut=cut,
         filters=users_filters(hooks.extra_filters, batch),
         caption=users_captioner(hooks.captioner, batch),
         split=split,
@@ -65,7 +71,6 @@ def _read(files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> Corpu
     numbers: dict[str, int] = {}
     placed = []
     for video in videos:
-        counts.update(_count_repeats(video.kept))
         number = numbers.setdefault(groups[upload_key(video)], len(numbers) + 1)
         placed.append(replace(video, split=splits[upload_key(video)], group_number=number))
     corpus = Corpus(tuple(placed), counts=dict(counts))
@@ -117,10 +122,11 @@ def _matching(videos: list[Video], known: list[Video], column: str, wanted: Coll
     return [video for video in videos if names(video) & folded] if folded else videos
 
 
-def _count_repeats(kept: Sequence[Segment]) -> dict[str, int]:
+def count_repeats(clips: Sequence[tuple[object, ...]]) -> dict[str, int]:
+    """Each clip is its video, level and span, and last its caption."""
     return {
-        "repeated_spans": len(kept) - len({(clip.level, clip.span) for clip in kept}),
-        "repeated_spans_and_captions": len(kept) - len({(clip.level, clip.span, clip.caption) for clip in kept}),
+        "repeated_spans": len(clips) - len({clip[:-1] for clip in clips}),
+        "repeated_spans_and_captions": len(clips) - len(set(clips)),
     }
 
 

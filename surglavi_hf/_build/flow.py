@@ -12,6 +12,7 @@ from surglavi_hf._engine.batch import Batch
 from surglavi_hf._records import Corpus, Filter, Span
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.review_folder import Review
+from surglavi_hf._release.tombstones import Tombstone
 from surglavi_hf._stages.cut.parents import link_parents
 
 T = TypeVar("T")
@@ -33,7 +34,11 @@ class Recipe:
     """The reasons that the card lists even when no row had them."""
 
     source: Callable[[], Corpus]
-    """Videos with their sentences, or with their rows if it is an import."""
+    """Video files, or an import's videos with their rows."""
+    admit: Callable[[Corpus, Sequence[Tombstone], Batch], Corpus]
+    """Leaves out what was withdrawn."""
+    narrate: CorpusStep = unchanged
+    """Gives video files their sentences."""
     screen_text: CorpusStep = unchanged
     cut: CorpusStep = unchanged
     """Makes segments, with the scores that filters go by."""
@@ -49,8 +54,11 @@ class Recipe:
     split: CorpusStep
 
 
-def run_flow(recipe: Recipe, review: Review, batch: Batch, write: Callable[[Corpus], T]) -> T:
-    corpus = recipe.source()
+def run_flow(
+    recipe: Recipe, review: Review, tombstones: Sequence[Tombstone], batch: Batch, write: Callable[[Corpus], T]
+) -> T:
+    corpus = recipe.admit(recipe.source(), tombstones, batch)
+    corpus = recipe.narrate(corpus)
     corpus = recipe.screen_text(corpus)  # before the cut, so that no row, hook or server gets what was replaced
     if recipe.cuts_by_meaning:
         corpus = correct_narration(recipe.cut(corpus), review.corrections_in_order, batch.reporter)

@@ -11,6 +11,7 @@ from surglavi_hf._build.language_model import LanguageModelSteps
 from surglavi_hf._build.picture_steps import judge_clips
 from surglavi_hf._build.segmenting import LocalSteps, mark_all_invented, released_levels, users_segmenter
 from surglavi_hf._build.videos import VideoSteps
+from surglavi_hf._build.withdrawal.gate import admit_files
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import require_extra
 from surglavi_hf._models.downloads import describe_model
@@ -61,6 +62,8 @@ def hierarchy_recipe(
         settings=shared.published_settings,
         funnel=(Reason.NOT_SURGICAL, Reason.NOT_DESCRIPTIVE),
         source=shared.source,
+        admit=admit_files,
+        narrate=shared.narrate,
         screen_text=shared.screen_text,
         cut=cut,
         cuts_by_meaning=True,

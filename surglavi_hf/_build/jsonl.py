@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from PIL import Image
@@ -13,6 +14,7 @@ from surglavi_hf._build.arguments import Hooks
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hooks import users_captioner, users_filters
 from surglavi_hf._build.saved_splits import split_corpus
+from surglavi_hf._build.withdrawal.gate import admit_imports
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest, value_digest
@@ -63,6 +65,7 @@ def jsonl_recipe(folder: Path, settings: ReleaseSettings, keep_split: bool, hook
         settings=settings.model_dump(mode="json") | {"keep_split": keep_split},
         funnel=(Reason.NO_NARRATION, Reason.BAD_FRAMES, Reason.REPEAT),
         source=lambda: _read(folder, batch.reporter),
+        admit=partial(admit_imports, images_of=_jpegs),
         filters=users_filters(hooks.extra_filters, batch),
         caption=users_captioner(hooks.captioner, batch),
         take_frames=lambda corpus: corpus.map(_with_images),
@@ -160,9 +163,13 @@ def _files(segment: Segment) -> _ImageFiles:
     return segment.footage
 
 
+def _jpegs(segment: Segment) -> list[bytes]:
+    return [read_bare_jpeg(path) for path in _files(segment).paths]
+
+
 @contextmanager
 def _opened() -> Iterator[Callable[[Segment], list[bytes]]]:
-    yield lambda segment: [read_bare_jpeg(path) for path in _files(segment).paths]
+    yield _jpegs
 
 
 def _with_images(video: Video) -> Video:

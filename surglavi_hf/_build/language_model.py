@@ -7,8 +7,10 @@ from typing import Any
 
 from surglavi_hf._build.hooks import Caption, Captioner, apply_captioner
 from surglavi_hf._build.segmenting import EACH_SENTENCE, Segmenter, cut_video, real_sentences
+from surglavi_hf._build.withdrawal.replies import ListingReplies
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
+from surglavi_hf._engine.work import REPLIES_USED
 from surglavi_hf._files import value_digest
 from surglavi_hf._models.language import ChatServer
 from surglavi_hf._records import LEVELS, Corpus, Segment, Video
@@ -76,11 +78,13 @@ class LanguageModelSteps:
 
     def _run(self, label: str, corpus: Corpus, step: Callable[[Video, Context, Asker], Video]) -> Corpus:
         requests = ThreadPoolExecutor(self._options.llm_concurrency)
-        asker = Asker(self._server, self._prompts, self._settings.llm_context, requests.map)
+
+        def ask_about(video: Video, context: Context) -> Video:
+            model = ListingReplies(self._server, context.work.folder_of(video.digest) / REPLIES_USED)
+            return step(video, context, Asker(model, self._prompts, self._settings.llm_context, requests.map))
+
         try:
-            return self._batch.run_here(
-                label, corpus, lambda video, context: step(video, context, asker), self._options.llm_concurrency
-            )
+            return self._batch.run_here(label, corpus, ask_about, self._options.llm_concurrency)
         finally:
             requests.shutdown(cancel_futures=True)
 

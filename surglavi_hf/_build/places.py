@@ -27,6 +27,10 @@ def last_release(work: WorkFolder, kind: str, source: Path) -> Path | None:
     return next((place for place in places if (place / MANIFEST).exists()), Path(noted) if noted else None)
 
 
+def releases_of(work: Path) -> list[Path]:
+    return [Path(release) for release in _read(WorkFolder(work)).values()]
+
+
 def _key(kind: str, source: Path) -> str:
     return value_digest(kind, str(source.resolve()))[:16]
 

@@ -39,13 +39,15 @@ class VideoSteps:
             mode="json", exclude={"asr_model", "vision_model", "llm_model", "llm_reasoning_effort"}
         )
 
-    def source(self, silent_too: bool = False) -> Corpus:
+    def source(self) -> Corpus:
         for warning in self.folder.warnings:
             self.batch.reporter.warn(warning)
-        corpus = Corpus(
+        return Corpus(
             tuple(replace(v, has_own_id=v.id != tidy(v.path.stem)) for v in self.folder.videos),
             tuple(self.folder.failures),
         )
+
+    def narrate(self, corpus: Corpus, silent_too: bool = False) -> Corpus:
         return narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
 
     def screen_text(self, corpus: Corpus) -> Corpus:

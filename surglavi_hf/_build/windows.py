@@ -9,6 +9,7 @@ from surglavi_hf._build.frame_store import store_frames
 from surglavi_hf._build.hooks import users_captioner, users_filters
 from surglavi_hf._build.picture_steps import judge_windows
 from surglavi_hf._build.videos import VideoSteps
+from surglavi_hf._build.withdrawal.gate import admit_files
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import require_extra
 from surglavi_hf._models.downloads import describe_model
@@ -61,7 +62,9 @@ def windows_recipe(
         license=settings.license,
         settings=shared.published_settings,
         funnel=_FUNNEL,
-        source=partial(shared.source, captions_silence),
+        source=shared.source,
+        admit=admit_files,
+        narrate=partial(shared.narrate, silent_too=captions_silence),
         screen_text=shared.screen_text,
         cut=lambda corpus: corpus.map(cut),
         filters=[*filters, *users_filters(hooks.extra_filters, batch)],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from surglavi_hf._cli import build, build_jsonl, check, clip, demo, export, hub, review, storage
+from surglavi_hf._cli import build, build_jsonl, check, clip, demo, export, hub, review, storage, withdraw
 from surglavi_hf._cli.console import show_error, showing_messages
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import describe
@@ -26,6 +26,7 @@ app.command(export.export)
 app.command(check.check)
 app.command(review.review)
 app.command(hub.push)
+app.command(withdraw.withdraw)
 app.command(hub.fetch)
 app.command(storage.shrink)
 app.command(storage.cache)

@@ -15,6 +15,8 @@ from surglavi_hf._files import file_digest, file_signature, read_versioned, valu
 
 MARKER = "surglavi-work.json"
 REPORT = "report.json"
+REPLIES_USED = "replies-used.txt"
+"""In a video's folder: the names of the language model's replies that were asked for it."""
 FORMAT_VERSION = 1
 # Raise a stage's number when its results would change. Entries with the old one are then made again.
 STAGE_VERSIONS = {
@@ -71,9 +73,13 @@ class WorkFolder:
         except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
             raise SurgLaViError(f"{path.name} cannot be read: {error.strerror}.") from error
 
+    def folder_of(self, video_digest: str) -> Path:
+        """Holds all that is cached of one video, so that a withdrawal need know no stage."""
+        return self.root / "videos" / video_digest[:24]
+
     def entry(self, video_digest: str, stage: str, inputs: object) -> Path:
         key = value_digest(STAGE_VERSIONS[stage], inputs)[:16]
-        return self.root / "videos" / video_digest[:24] / f"{stage}-{key}.json"
+        return self.folder_of(video_digest) / f"{stage}-{key}.json"
 
     def entries(self, video_digest: str, stage: str) -> list[Path]:
         """All that the stage has stored for this video, under any key."""

@@ -126,10 +126,10 @@ def _whole_timeline(path: Path, signature: object) -> AnyTimeline:
 
 def _file_timeline(path: Path) -> Timeline:
     """Kept on disk too: making one reads the whole file, and shuffled training returns to a video only rarely."""
-    name = f"{value_digest(_TIMELINE_VERSION, file_signature(path))[:32]}.npz"
+    saved_at = timeline_file(path)
     with (
         suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
-        np.load(timeline_folder() / name) as saved,
+        np.load(saved_at) as saved,
     ):
         info, time_base, stamped, seekable = _PLAIN_FIELDS.validate_json(saved["plain"].tobytes())
         arrays = {key: saved[key] for key in saved.files if key != "plain"}
@@ -137,9 +137,13 @@ def _file_timeline(path: Path) -> Timeline:
     timeline = read_file_timeline(path)
     plain = _PLAIN_FIELDS.dump_json((timeline.info, timeline.time_base, timeline.stamped, timeline.seekable))
     arrays = {f.name: value for f in fields(timeline) if isinstance(value := getattr(timeline, f.name), np.ndarray)}
-    with suppress(OSError), atomic_file(timeline_folder() / name) as partial, partial.open("wb") as file:
+    with suppress(OSError), atomic_file(saved_at) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, plain=np.frombuffer(plain, np.uint8), **arrays)
     return timeline
+
+
+def timeline_file(path: Path) -> Path:
+    return timeline_folder() / f"{value_digest(_TIMELINE_VERSION, file_signature(path))[:32]}.npz"
 
 
 def timeline_folder() -> Path:

@@ -85,10 +85,13 @@ class ChatServer:
         self._dialect = Dialect("max_completion_tokens" if self.host == "api.openai.com" else "max_tokens", effort)
         self.requests = self.tokens = 0
 
-    def ask(self, messages: Messages, kind: type[Reply], most_tokens: int, check: Callable[[Reply], None]) -> Reply:
-        schema = kind.model_json_schema()
+    def entry(self, messages: Messages, kind: type[BaseModel]) -> Path:
+        """Where the reply is kept."""
         effort = [self._dialect.effort] if self._dialect.effort else []
-        entry = self._cache / f"{value_digest(self._model, messages, schema, *effort)[:32]}.json"
+        return self._cache / f"{value_digest(self._model, messages, kind.model_json_schema(), *effort)[:32]}.json"
+
+    def ask(self, messages: Messages, kind: type[Reply], most_tokens: int, check: Callable[[Reply], None]) -> Reply:
+        schema, entry = kind.model_json_schema(), self.entry(messages, kind)
         with suppress(FileNotFoundError, ValueError):
             reply = kind.model_validate_json(entry.read_bytes())
             check(reply)

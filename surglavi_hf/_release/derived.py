@@ -19,14 +19,15 @@ from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import parse_settings
 
-DerivedKind = Literal["export", "small copies", "index", "training run"]
+DerivedKind = Literal["export", "small copies", "index", "training run", "work folder"]
 
 _LIST, _FORMAT_VERSION = "derived.json", 1
-_MARKERS: dict[DerivedKind, str] = {
+MARKERS: dict[DerivedKind, str] = {
     "export": "surglavi-export.json",
     "small copies": "surglavi-small.json",
     "index": "surglavi-index.json",
     "training run": "surglavi-run.json",
+    "work folder": "surglavi-work.json",
 }
 
 
@@ -49,9 +50,13 @@ def record_derived(release: Release, kind: DerivedKind, folder: Path, videos: Pa
     if release.repo_id:
         return
     entries = [Derived(kind=kind, path=folder.resolve(), videos=videos and videos.resolve())]
-    if videos and (videos / _MARKERS["small copies"]).exists():
+    if videos and (videos / MARKERS["small copies"]).exists():
         entries.append(Derived(kind="small copies", path=videos.resolve()))
     _add(review_folder_of(release.path) / _LIST, entries, reporter)
+
+
+def record_work_folder(release: Path, work: Path, reporter: Reporter) -> None:
+    _add(review_folder_of(release) / _LIST, [Derived(kind="work folder", path=work)], reporter)
 
 
 def record_small_copies(videos: Path, folder: Path, reporter: Reporter) -> None:
@@ -65,22 +70,16 @@ def derived_folders(release: Path) -> tuple[list[Derived], list[Derived]]:
     for entry in _read(listing).folders:
         places = [entry.path, *([(listing.parent / entry.relative).resolve()] if entry.relative else [])]
         # Where a whole project was copied, the list that came along speaks of the copies.
-        if place := next((place for place in reversed(places) if (place / _MARKERS[entry.kind]).exists()), None):
+        if place := next((place for place in reversed(places) if (place / MARKERS[entry.kind]).exists()), None):
             found[place] = entry.model_copy(update={"path": place})
         else:
             gone.append(entry)
     return list(found.values()), gone
 
 
-def small_copies_of(video: Path) -> list[Path]:
-    """The copies that `shrink` has made of this file for this user. The file itself need not exist any more."""
-    source = video.parent.resolve() / video.name
-    copies = (
-        entry.path / source.relative_to(entry.videos)
-        for entry in _read(_users_list()).folders
-        if entry.videos and source.is_relative_to(entry.videos) and (entry.path / _MARKERS[entry.kind]).exists()
-    )
-    return [copy for copy in copies if copy.is_file()]
+def small_copy_folders() -> list[Derived]:
+    """Those that `shrink` has made for this user, and that are still there."""
+    return [entry for entry in _read(_users_list()).folders if (entry.path / MARKERS[entry.kind]).exists()]
 
 
 def _users_list() -> Path:

@@ -34,9 +34,7 @@ def refuse_exposure(losses: Sequence[str], replaced: str) -> None:
 def lost_protection(old: Manifest, new: Manifest, copies: Mapping[str, str] | None = None) -> list[str]:
     """Each loss with its likely cause. `copies` has the old id of each new video that is an old one encoded anew."""
     pairs = list(_same_videos(old, new, copies or {}))
-    losses = lost_review(old, new.review_log)
-    if gone := set(old.withdrawn) - set(new.withdrawn):
-        losses.append(f"The record of {len(gone):,} withdrawn videos is missing. {_REVIEW}")
+    losses = [*lost_review(old, new.review_log), *lost_withdrawals(old, new.withdrawn)]
     for before, after in pairs:
         losses += _lost_of_video(before, after)
     return [*losses, *_lost_groups(pairs), *_lost_unlisted(old, new, pairs)]
@@ -52,6 +50,11 @@ def lost_review(old: Manifest, log: ReviewLog | None) -> list[str]:
     if log.entries < earlier.entries or earlier.id not in ("", log.id):
         return [f"The review is not the one that it was built with, or is an older copy of it. {_REVIEW}"]
     return []
+
+
+def lost_withdrawals(old: Manifest, withdrawn: Sequence[str]) -> list[str]:
+    gone = set(old.withdrawn) - set(withdrawn)
+    return [f"The record of {len(gone):,} withdrawn videos is missing. {_REVIEW}"] if gone else []
 
 
 def _same_videos(old: Manifest, new: Manifest, copies: Mapping[str, str]) -> Iterator[tuple[VideoEntry, VideoEntry]]:

@@ -12,20 +12,20 @@ from surglavi_hf._reporter import Reporter
 
 def check_destination(out: Path, *inputs: Path) -> Manifest | None:
     """Refuse, before any work is done, a place that a release must not take. Return the release that is there."""
-    _RELEASE.check_place(out, *inputs)
+    RELEASE.check_place(out, *inputs)
     return existing_release(out)
 
 
 def existing_release(out: Path) -> Manifest | None:
     """Also if a swap was cut off, and left it under another name."""
-    folder = out if out.exists() else _RELEASE.previous(out)
+    folder = out if out.exists() else RELEASE.previous(out)
     return read_manifest(folder) if (folder / MANIFEST).exists() else None
 
 
 def replacing(out: Path, reporter: Reporter) -> AbstractContextManager[Path]:
     """Yield an empty folder that takes the place of `out` if the block ends well. The user's own files carry over."""
     check_destination(out)
-    return _RELEASE.replacing(out, reporter)
+    return RELEASE.replacing(out, reporter)
 
 
 def _disposable(release: Path) -> Iterator[str]:
@@ -40,4 +40,4 @@ def _keep_as(path: Path, number: int) -> Path:
     return path.with_stem(f"{path.stem}.edited" if number == 1 else f"{path.stem}.edited-{number}")
 
 
-_RELEASE = FolderKind("a release", MANIFEST, "previous", _disposable, _keep_as)
+RELEASE = FolderKind("a release", MANIFEST, "previous", _disposable, _keep_as)

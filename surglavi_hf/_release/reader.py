@@ -19,6 +19,8 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
 from surglavi_hf._release.layout import LAYOUTS, Layout, Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
+from surglavi_hf._release.review_folder import review_folder_of
+from surglavi_hf._release.tombstones import require_withdrawals_done
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,10 @@ class Release:
         self.download(names := self.file_names(configs))
         if damage := next(self.damage(names), None):
             raise SurgLaViError(f"{self.name} is damaged: {damage}")
+
+    def require_withdrawals_done(self) -> None:
+        if not self.repo_id:
+            require_withdrawals_done(review_folder_of(self.path), self.manifest.withdrawn)
 
     def damage(self, names: Iterable[str]) -> Iterator[str]:
         """A message for each of these files that differs from the manifest."""

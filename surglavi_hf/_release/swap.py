@@ -57,11 +57,14 @@ class FolderKind:
         """Where the old folder lies during a swap, and after one that was cut off."""
         return _beside(out.resolve(), self.set_aside_as)
 
+    def leftovers(self, out: Path) -> list[Path]:
+        """The folders of a swap that is under way, or was cut off."""
+        return [path for path in (_beside(out.resolve(), "next"), self.previous(out)) if path.exists()]
+
     @contextmanager
-    def replacing(self, out: Path, reporter: Reporter) -> Iterator[Path]:
-        """Yield an empty folder that takes the place of `out` if the block ends well."""
+    def settled(self, out: Path, reporter: Reporter) -> Iterator[None]:
+        """Hold the folder's lock, with nothing left of an earlier swap."""
         place = out.resolve()
-        staging = _beside(place, "next")
         place.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(_beside(place, "lock")).acquire(timeout=0)
@@ -69,8 +72,16 @@ class FolderKind:
             raise SurgLaViError(f"Another command is writing {out} right now.") from None
         with lock:
             self._settle(place, reporter)
+            shutil.rmtree(_beside(place, "next"), ignore_errors=True)
+            yield
+
+    @contextmanager
+    def replacing(self, out: Path, reporter: Reporter) -> Iterator[Path]:
+        """Yield an empty folder that takes the place of `out` if the block ends well."""
+        place = out.resolve()
+        staging = _beside(place, "next")
+        with self.settled(out, reporter):
             self.check_place(out)
-            shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
                 yield staging

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from surglavi_hf import Release, shrink
-from surglavi_hf._release.derived import derived_folders, small_copies_of
+from surglavi_hf._release.derived import derived_folders, small_copy_folders
 from tests.support.inputs import add_video
 
 
@@ -40,7 +40,6 @@ def test_small_copies_are_found_from_their_video_and_from_a_release_that_read_th
     shrink(tmp_path / "videos", tmp_path / "small", progress=False)
     shutil.rmtree(tmp_path / "videos")
 
-    assert small_copies_of(tmp_path / "videos/day 1/video_1.mp4") == [tmp_path / "small/day 1/video_1.mp4"]
-    assert small_copies_of(tmp_path / "other/day 1/video_1.mp4") == []
+    assert (tmp_path / "small", tmp_path / "videos") in [(entry.path, entry.videos) for entry in small_copy_folders()]
     Release.open(beta_release, progress=False).export("trl", tmp_path / "out", videos=tmp_path / "small")
     assert places(beta_release)[0] == [("export", tmp_path / "out"), ("small copies", tmp_path / "small")]

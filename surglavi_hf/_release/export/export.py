@@ -53,6 +53,7 @@ def export_release(
         raise SurgLaViError(f"There is no format {format!r}. Choose from {', '.join(SHAPES)}.")
     samples = Samples(release, config, videos)
     check_export_destination(out, release.path, *filter(None, [videos]))
+    release.require_withdrawals_done()
     release.require_sound(samples.configs_read)
     if not packed:
         record_derived(release, "export", out, videos, reporter)

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 def check_export_destination(out: Path, *inputs: Path) -> None:
-    _EXPORT.check_place(out, *inputs)
+    EXPORT.check_place(out, *inputs)
     if (out / MARKER).exists():
         _written(out)
 
@@ -25,7 +25,7 @@ def check_export_destination(out: Path, *inputs: Path) -> None:
 @contextmanager
 def replacing_export(out: Path, about: dict[str, str], reporter: Reporter) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `out` if the block ends well. `about` goes into its marker."""
-    with _EXPORT.replacing(out, reporter) as folder:
+    with EXPORT.replacing(out, reporter) as folder:
         yield folder
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
@@ -71,4 +71,4 @@ def _advice(name: str) -> str:
     return ""
 
 
-_EXPORT = FolderKind("an export", MARKER, "replaced", _disposable, _keep_as, _advice)
+EXPORT = FolderKind("an export", MARKER, "replaced", _disposable, _keep_as, _advice)

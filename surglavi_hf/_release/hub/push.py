@@ -46,6 +46,7 @@ def check_publishable(release: Release, to: Destination) -> None:
         raise SurgLaViError(f"Name the repository with its owner, as in your-lab/{to.repo_id}.")
     if to.tag is not None and (not re.fullmatch(r"\w[\w.+-]{0,99}", to.tag, re.ASCII) or to.tag == "main"):
         raise SurgLaViError(f"{to.tag!r} cannot be a tag. Use letters, digits, dots and hyphens, as in v1.0.0.")
+    release.require_withdrawals_done()
     manifest = release.manifest
     if to.with_exports and not manifest.is_own_material:
         raise SurgLaViError("An export of SurgLaVi-β holds frames of other people's videos, so it cannot be pushed.")

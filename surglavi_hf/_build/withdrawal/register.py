@@ -1,0 +1,81 @@
+"""register.json: each video that builds have taken, under each name that it had. A withdrawal finds its way by it.
+
+The work folder has one, and so has the review folder, which outlasts it. Neither is ever published.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
+from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._settings import parse_settings
+
+REGISTER = "register.json"
+_FORMAT_VERSION = 1
+
+
+class Taken(BaseModel):
+    """A video as one build saw it."""
+
+    video: str
+    digest: str | None = None
+    youtube_id: str | None = None
+    path: str | None = None
+    group: str | None = None
+    transcript: str | None = None
+    """SHA-256 of the transcript's file."""
+    rows: list[str] = []
+    """The ids of imported rows, if they do not start with the video's."""
+
+    @property
+    def footage(self) -> str:
+        """What it is known by through all its names."""
+        return self.digest or self.youtube_id or self.video
+
+
+class Register(BaseModel):
+    format_version: int
+    videos: list[Taken] = []
+    """The latest last."""
+    arrow_folders: list[str] = []
+    """What Builders have prepared under a `cache_dir`."""
+
+
+def read_register(folder: Path) -> Register:
+    path = folder / REGISTER
+    if not path.exists():
+        return Register(format_version=_FORMAT_VERSION)
+    try:
+        return parse_settings(Register, read_versioned(path, _FORMAT_VERSION), f"{path} is damaged")
+    except NewerFormatError:
+        raise
+    except SurgLaViError as error:
+        raise SurgLaViError(
+            f"{error} Delete it to go on. A withdrawal then knows videos only by the names of later builds."
+        ) from error
+
+
+def add_to_register(folder: Path, videos: Iterable[Taken] = (), arrow_folders: Iterable[str] = ()) -> None:
+    folder.mkdir(exist_ok=True)
+    with register_lock(folder):
+        known = read_register(folder)
+        latest: dict[object, Taken] = {}
+        for taken in (*known.videos, *videos):
+            key = taken.footage, taken.video, taken.path, taken.group
+            latest.pop(key, None)
+            latest[key] = taken
+        arrow = sorted({*known.arrow_folders, *arrow_folders})
+        register = Register(format_version=_FORMAT_VERSION, videos=list(latest.values()), arrow_folders=arrow)
+        if register != known:
+            write_register(folder, register)
+
+
+def write_register(folder: Path, register: Register) -> None:
+    write_text(folder / REGISTER, register.model_dump_json(exclude_defaults=True) + "\n")
+
+
+def register_lock(folder: Path) -> FileLock:
+    return FileLock(folder / f".{REGISTER}.lock")

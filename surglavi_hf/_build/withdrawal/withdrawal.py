@@ -1,0 +1,194 @@
+"""A withdrawal on this machine: what it will erase, in which order, and what it cannot reach."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from surglavi_hf._build.places import releases_of
+from surglavi_hf._build.withdrawal import exports, release as in_release
+from surglavi_hf._build.withdrawal.burial import make_tombstone
+from surglavi_hf._build.withdrawal.caches import arrow_erasures, unregister, work_erasures
+from surglavi_hf._build.withdrawal.choosing import known_videos
+from surglavi_hf._build.withdrawal.copies import index_erasures, small_copy_erasures, timeline_erasures
+from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
+from surglavi_hf._build.withdrawal.places import Places, find_places
+from surglavi_hf._build.withdrawal.selection import Journal, select, tombstone_of, traces_of
+from surglavi_hf._build.withdrawal.traces import Erasure
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, small_copy_folders
+from surglavi_hf._release.export.folder import EXPORT
+from surglavi_hf._release.folder import RELEASE
+from surglavi_hf._release.manifest import MANIFEST, read_manifest
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.review_folder import read_review, review_folder_of
+from surglavi_hf._release.swap import FolderKind
+from surglavi_hf._release.tombstones import read_tombstones, save_tombstones
+from surglavi_hf._reporter import Reporter
+
+_MOST_NAMED = 5
+Survey = Callable[[], Iterable[Erasure]]
+
+
+class Withdrawal:
+    """Making one changes nothing."""
+
+    def __init__(
+        self, path: Path, names: Sequence[str], given: Sequence[Path], templates: Path | None, reporter: Reporter
+    ) -> None:
+        self._path, self._review = path.resolve(), review_folder_of(path)
+        self._templates, self._reporter = templates, reporter
+        journal, release = Journal.read(self._review), self.release()
+        if release is None and not (journal.asked or read_tombstones(self._review)):
+            read_manifest(path)  # says what is wrong
+        read_review(self._review)  # a damaged line could not be told from the patient's
+        found = find_places(path, release and release.manifest, given)
+        self._places = Places(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
+        self._works = [work for work in self._places.of("work folder") if work.exists()]
+        self._tombstones = {t.id: t for t in (*journal.tombstones, *read_tombstones(self._review, *self._works))}
+        if not names and not self._tombstones:
+            raise SurgLaViError("Name what to withdraw: a video's id, its file or its group.")
+        known = known_videos(release and release.manifest, self._review, self._works)
+        self._selection = select(names, known, [*self._tombstones.values()], journal, path, release, self._works)
+        self.traces = journal.traces.merged(traces_of(self._selection, known, path, release))
+        self.videos = list(dict.fromkeys([*journal.videos, *self._selection.descriptions]))
+        self.notes = list(self._selection.notes)
+        self._asked = list(dict.fromkeys([*journal.asked, *names]))
+
+    def release(self) -> Release | None:
+        """As it is now, also in the middle of a swap that was cut off. None if its last video has been withdrawn."""
+        folder = self._path if self._path.exists() else RELEASE.previous(self._path)
+        return Release(folder, read_manifest(folder)) if (folder / MANIFEST).exists() else None
+
+    def plan(self) -> tuple[list[str], list[str]]:
+        """What `carry_out` would erase, and the places that it could not read."""
+        return self._each_place(lambda erasure: None)
+
+    def carry_out(self) -> tuple[list[str], list[str]]:
+        """What was erased, and what failed. After a failure, or a kill, the same withdrawal goes on from there."""
+        self._bury()
+        erased, failures = self._each_place(lambda erasure: erasure.run())
+        if not failures:
+            unregister(self._review, self.traces)
+            (self._review / JOURNAL).unlink()
+        return erased, failures
+
+    def out_of_reach(self) -> list[str]:
+        """On this machine."""
+        release, lines = self.release(), []
+        if sources := [path for path in sorted(self.traces.paths) if Path(path).exists()]:
+            lines.append(f"The sources, which are never touched: {_some(sources)}, with transcripts and sheet rows.")
+        else:
+            lines.append("The sources, which are never touched, wherever you keep them.")
+        for other in sorted({other for work in self._works for other in releases_of(work)} - {self._path}):
+            if (other / MANIFEST).exists() and self._is_in(other):
+                lines.append(f"The release {other}, which also holds it. Withdraw it there too.")
+        lines += [f"The model trained in {run}." for run in self._places.of("training run")]
+        from_videos = release is not None and release.manifest.origin == "videos"
+        for place in self._places.gone:
+            if place.kind != "work folder" or from_videos:  # an import's is temporary
+                lines.append(f"{place.path} ({place.kind}) is no longer there. If it was moved, name it with --also.")
+        if from_videos and not self._works:
+            lines.append("The work folder, which was not found. If it still exists, name it with --work.")
+        own = {release.path: in_release.unknown_files(release)} if release else {}
+        own |= {folder: exports.unknown_files(folder) for folder in self._present("export")}
+        return lines + [f"Your own files in {folder}: {_some(names)}." for folder, names in own.items() if names]
+
+    def _bury(self) -> None:
+        """From here on no build takes the videos, and nothing is exported or pushed until the release is clean."""
+        release = self.release()
+        for footage, history in self._selection.histories.items():
+            tombstone = tombstone_of(history[-1], [*self._tombstones.values()])
+            tombstone = tombstone or make_tombstone(history, release, self._works)
+            hints = map(tombstone.hint, {history[-1].video, *self._selection.asked_as.get(footage, ())})
+            tombstone.hints = sorted({*tombstone.hints, *hints})
+            self._tombstones[tombstone.id] = tombstone
+            if tombstone.digests and not tombstone.prints and not tombstone.transcript:
+                self.notes.append(
+                    f"There is no fingerprint of {history[-1].video}, so later builds refuse only this very file, "
+                    "and not a re-encoded copy."
+                )
+        tombstones = list(self._tombstones.values())
+        journal = Journal(
+            asked=self._asked, videos=self.videos, traces=self.traces, places=self._places.found, tombstones=tombstones
+        )
+        journal.write(self._review)
+        save_tombstones(self._review, tombstones)
+
+    def _each_place(self, act: Callable[[Erasure], object]) -> tuple[list[str], list[str]]:
+        """A place that fails holds up no other. Each is surveyed when its turn comes."""
+        done, failures = [], []
+        for place, survey in self._surveys():
+            try:
+                for erasure in list(survey()):
+                    act(erasure)
+                    done += [str(erasure)] if erasure.what else []
+            except SurgLaViError as error:
+                failures.append(f"{place} was not cleaned. {error}")
+            except OSError as error:
+                failures.append(f"{place} was not cleaned. {error.filename or 'It'}: {error.strerror}.")
+        return done, failures
+
+    def _surveys(self) -> Iterator[tuple[Path, Survey]]:
+        traces, reporter, release = self.traces, self._reporter, self.release()
+        kept = in_release.staying(release.manifest, traces) if release else []
+        current = {config.digest for config in release.manifest.configs.values()} if release else set()
+        yield self._path, partial(self._swap_leftovers, RELEASE, self._path)
+        yield self._path, self._release_erasures
+        yield self._path.parent, self._push_leftovers
+        yield self._review, partial(review_erasures, self._review, traces, kept)
+        for work in self._works:
+            yield work, partial(self._with_tombstones, work)
+            yield work, partial(work_erasures, work, traces, {video.sha256 or "" for video in kept})
+        in_works = {erasure.path for work in self._works for erasure in arrow_erasures(work)}
+        yield self._review, lambda: (e for e in arrow_erasures(self._review) if e.path not in in_works)
+        for folder in (*self._places.of("export"), *(p.path for p in self._places.gone if p.kind == "export")):
+            yield folder, partial(self._swap_leftovers, EXPORT, folder)
+            if (folder / MARKERS["export"]).exists():
+                yield folder, partial(exports.export_erasures, folder, traces, current, reporter)
+        for folder in self._present("index"):
+            yield folder, partial(index_erasures, folder, traces)
+        serving = self._present("small copies")
+        smalls = {p.path: p for p in (*self._places.found, *small_copy_folders()) if p.kind == "small copies"}
+        for folder, small in smalls.items():
+            yield folder, partial(self._small_copies, small, folder in serving)
+        yield self._path, partial(timeline_erasures, traces)
+
+    def _release_erasures(self) -> Iterator[Erasure]:
+        if release := self.release():
+            withdrawn = sorted(self._tombstones)
+            yield from in_release.release_erasures(release, self.traces, withdrawn, self._templates, self._reporter)
+
+    def _small_copies(self, small: Derived, by_name: bool) -> Iterator[Erasure]:
+        if erasures := list(small_copy_erasures(small, self.traces, by_name)):
+            yield from self._with_tombstones(small.path)
+            yield from erasures
+
+    def _with_tombstones(self, folder: Path) -> Iterator[Erasure]:
+        yield Erasure(folder, "", partial(save_tombstones, folder, self._tombstones.values()))
+
+    def _swap_leftovers(self, kind: FolderKind, folder: Path) -> Iterator[Erasure]:
+        def settle() -> None:
+            with kind.settled(folder, self._reporter):
+                pass
+
+        return (Erasure(leftover, "what a killed command left", settle) for leftover in kind.leftovers(folder))
+
+    def _push_leftovers(self) -> Iterator[Erasure]:
+        for scratch in (folder.parent for folder in self._path.parent.glob(".exports-*/exports")):
+            yield Erasure(scratch, "the exports of a killed push", partial(shutil.rmtree, scratch))
+
+    def _present(self, kind: DerivedKind) -> list[Path]:
+        return [folder for folder in self._places.of(kind) if (folder / MARKERS[kind]).exists()]
+
+    def _is_in(self, other: Path) -> bool:
+        try:
+            footage = {video.sha256 or video.youtube_id or video.id for video in read_manifest(other).videos}
+        except SurgLaViError:
+            return True
+        return not footage.isdisjoint(self.traces.digests | self.traces.names)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
