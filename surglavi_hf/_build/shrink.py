@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from surglavi_hf._build.withdrawal.small_copies import is_withdrawn, names_one_of, rewrite_sheet
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
@@ -14,10 +15,11 @@ from surglavi_hf._media.frames import play
 from surglavi_hf._media.picture import shorter_side
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._records import Corpus, Failure, Span, Video
+from surglavi_hf._release.tombstones import read_tombstones
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from surglavi_hf._sources.listing import VIDEO_SUFFIXES, is_video, list_files, video_name
-from surglavi_hf._sources.sheet import is_sheet
+from surglavi_hf._sources.sheet import is_sheet, read_sheet
 
 MARKER = "surglavi-small.json"
 _FORMAT_VERSION = 1
@@ -49,13 +51,13 @@ def shrink_all(
     videos: Path, out: Path, size: int, options: RunOptions, reporter: Reporter
 ) -> tuple[int, list[Failure]]:
     """Return the number of copies that `out` now holds, and the failures."""
-    sources = [Video(str(path), path) for path in _prepare(videos, out, size)]
+    sources = [Video(str(path), path) for path in _prepare(videos, out, size, reporter)]
     with Batch(WorkFolder(out), options, reporter) as batch:
         done = batch.run("Shrinking", Corpus(tuple(sources)), Shrink(videos, out, size))
     return len(done.videos), list(done.failures)
 
 
-def _prepare(videos: Path, out: Path, size: int) -> list[Path]:
+def _prepare(videos: Path, out: Path, size: int, reporter: Reporter) -> list[Path]:
     """Make `out` ready, and return the videos to copy."""
     if not videos.is_dir():
         raise SurgLaViError(f"{videos} is not a folder of videos.")
@@ -69,7 +71,16 @@ def _prepare(videos: Path, out: Path, size: int) -> list[Path]:
     if not sources:
         raise SurgLaViError(f"{videos} holds no video.")
     write_text(out / MARKER, json.dumps({"format_version": _FORMAT_VERSION, "size": size}))
+    if tombstones := read_tombstones(out):
+        new = (path for path in sources if not (out / path.relative_to(videos)).exists())
+        for path in [path for path in new if is_withdrawn(path, tombstones)]:
+            reporter.note(f"{path.name} is left out: it was withdrawn.")
+            sources.remove(path)
     for sheet in filter(is_sheet, files):
-        (out / sheet.relative_to(videos)).parent.mkdir(parents=True, exist_ok=True)
-        (out / sheet.relative_to(videos)).write_bytes(sheet.read_bytes())
+        copy = out / sheet.relative_to(videos)
+        if tombstones:
+            rewrite_sheet(copy, [entry for entry in read_sheet(sheet) if names_one_of(entry, sources)])
+        else:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(sheet.read_bytes())
     return sources

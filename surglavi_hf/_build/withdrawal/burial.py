@@ -17,6 +17,7 @@ from surglavi_hf._files import file_digest
 from surglavi_hf._media.fingerprint import Prints, frame_hash, print_times
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._parts import parts_of
 from surglavi_hf._release.check.copies import Copy, footage_copies
 from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
@@ -41,8 +42,11 @@ def make_tombstone(history: Sequence[Taken], release: Release | None, works: Seq
     prints = cached_prints(works, latest.digest)
     for path in {Path(taken.path) for taken in history if taken.path}:
         with suppress(OSError, SurgLaViError):  # the videos need not be at hand
-            if prints is None and file_digest(path) == latest.digest:
-                prints, tombstone.duration = _prints_of_file(path)
+            parts = parts_of(path)
+            if (prints is None or len(parts) > 1) and file_digest(path) == latest.digest:
+                tombstone.digests += map(file_digest, parts) if len(parts) > 1 else ()
+                if prints is None:
+                    prints, tombstone.duration = _prints_of_file(path)
     if prints is None and release:
         prints = _prints_of_rows(rows_of(release, release.layout.images_config, names))
     tombstone.prints = prints or {}

@@ -14,10 +14,11 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.segments import built_from
-from surglavi_hf._sources.folder import VIDEO_SUFFIXES, read_folder
+from surglavi_hf._sources.listing import fold, is_video, video_name
 from surglavi_hf._sources.locate import youtube_id_in_name
 from surglavi_hf._sources.plain_text import tidy
-from surglavi_hf._sources.sheet import SHEET_NAME, group_key
+from surglavi_hf._sources.recordings import recordings_in
+from surglavi_hf._sources.sheet import SHEET_NAMES, group_key
 
 _KINDS = ("id", "file", "group")
 
@@ -76,8 +77,8 @@ def choose(name: str, known: Known) -> list[Taken]:
         if readings:
             return [taken for videos in found.values() for taken in videos]
     path = Path(meanings.get("file", "")).expanduser()
-    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:  # no build has taken it, and none will
-        return [Taken(video=tidy(path.stem), digest=file_digest(path), path=str(path.resolve()))]
+    if path.is_file() and is_video(path):  # no build has taken it, and none will
+        return [Taken(video=video_name(path), digest=file_digest(path), path=str(path.resolve()))]
     return []
 
 
@@ -95,7 +96,7 @@ def _by_id(name: str | None, circle: list[Taken], released: list[Taken]) -> list
     if not name:
         return []
     named = [taken for taken in circle if tidy(name) in (taken.video, taken.youtube_id)]
-    named = named or [taken for taken in circle if tidy(name).casefold() == taken.video.casefold()]
+    named = named or [taken for taken in circle if fold(name) == fold(taken.video)]
     now = {taken.footage for taken in released if taken in named}
     others = {taken.footage for taken in released} - now
     return [taken for taken in named if not now or taken.footage not in others]
@@ -110,11 +111,11 @@ def _by_file(name: str | None, circle: list[Taken]) -> list[Taken]:
         if same := [taken for taken in circle if taken.digest == digest]:
             return [*same, same[-1].model_copy(update={"path": str(path.resolve())})]
     youtube_ids = {path.stem, youtube_id_in_name(path.stem) or path.stem} if path.suffix else set()
-    if found := [t for t in circle if t.path == str(path.resolve()) or t.youtube_id in youtube_ids]:
+    if found := [t for t in circle if path.resolve() in t.files or t.youtube_id in youtube_ids]:
         return _latest(found)
     if path.is_file():
         return []
-    ending = f"/{tidy(path.as_posix()).casefold()}"
+    ending = f"/{fold(path.as_posix())}"
     found = [taken for taken in circle if any(place.endswith(ending) for place in _spellings(taken))]
     if len(places := sorted({taken.path or "" for taken in found})) > 1 and len({t.footage for t in found}) > 1:
         raise SurgLaViError(f"{name!r} could be {' or '.join(places[:5])}. Give the whole path.")
@@ -127,20 +128,19 @@ def _latest(found: list[Taken]) -> list[Taken]:
 
 
 def _spellings(taken: Taken) -> list[str]:
-    paths = [Path(taken.path)] if taken.path else []
-    return [tidy(spelt.as_posix()).casefold() for path in paths for spelt in (path, path.with_suffix(""))]
+    return [fold(spelt.as_posix()) for path in taken.files for spelt in (path, path.with_suffix(""))]
 
 
 def _by_group(name: str | None, circle: list[Taken], known: Known) -> list[Taken]:
     """As the latest build had it, and as the sheet has it now: a video that was added since belongs to it too."""
-    if not name:
+    if not (name and name.strip()):
         return []
     group, groups = group_key(name), known.groups()
     members = [taken for taken in circle if groups.get(taken.footage) == group]
     by_path = {taken.path: taken for taken in circle}
-    for folder in _sheet_folders(Path(taken.path) for taken in circle if taken.path and taken.digest):
+    for folder in _sheet_folders(path for taken in circle if taken.digest for path in taken.files):
         with suppress(SurgLaViError, OSError):  # the videos need not be at hand
-            for video in (video for video in read_folder(folder).videos if video.group == group):
+            for video in (v for v in recordings_in(folder) if group_key(v.entry.get("group") or "") == group):
                 path = str(video.path.resolve())
                 members.append(
                     by_path.get(path) or Taken(video=video.id, digest=file_digest(video.path), path=path, group=group)
@@ -150,7 +150,7 @@ def _by_group(name: str | None, circle: list[Taken], known: Known) -> list[Taken
 
 def _sheet_folders(videos: Iterable[Path]) -> list[Path]:
     above = {folder for parent in {video.parent for video in videos} for folder in (parent, *parent.parents)}
-    return sorted(folder for folder in above if (folder / SHEET_NAME).is_file())
+    return sorted(folder for folder in above if any((folder / name).is_file() for name in SHEET_NAMES))
 
 
 def _before_registers(work: Path, released: list[Taken]) -> list[Taken]:

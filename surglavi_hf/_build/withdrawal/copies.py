@@ -1,7 +1,5 @@
 """Erasing videos from folders of small copies, and from search indexes."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator
 from functools import partial
@@ -10,14 +8,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from surglavi_hf._build.withdrawal.small_copies import names_one_of, rewrite_sheet
 from surglavi_hf._build.withdrawal.traces import Erasure, Traces, read_json
 from surglavi_hf._files import PARTIAL_SUFFIX, write_text
 from surglavi_hf._media.clips import timeline_file
 from surglavi_hf._release.derived import MARKERS, Derived
-from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
+from surglavi_hf._sources.listing import VIDEO_SUFFIXES, list_files, video_name
 from surglavi_hf._sources.locate import youtube_id_in_name
-from surglavi_hf._sources.plain_text import tidy
-from surglavi_hf._sources.sheet import SHEET_NAME, Entry, read_sheet
+from surglavi_hf._sources.sheet import Entry, is_sheet, read_sheet
 
 
 def small_copy_erasures(small: Derived, traces: Traces, by_name: bool) -> Iterator[Erasure]:
@@ -27,24 +25,29 @@ def small_copy_erasures(small: Derived, traces: Traces, by_name: bool) -> Iterat
     """
     folder, sources = small.path, [Path(path) for path in traces.paths]
     places = {folder / s.relative_to(small.videos) for s in sources if small.videos and s.is_relative_to(small.videos)}
-    files = list_files(folder)
-    sheets = {path: read_sheet(path) for path in files if path.name.lower() == SHEET_NAME}
-    ids = {_place(sheet, entry): entry.get("id") for sheet, entries in sheets.items() for entry in entries}
+    places |= {p.with_name(f"{video_name(p)}.mp4") for p in places if p.suffix.lower() not in VIDEO_SUFFIXES}
+    if not (places or by_name or traces.youtube_ids):
+        return
+    files, names = list_files(folder), traces.names if by_name else set()
+    sheets = {path: read_sheet(path) for path in files if is_sheet(path)}
+    with_ids = [entry for entries in sheets.values() for entry in entries if entry.get("id")]
 
     def is_theirs(path: Path) -> bool:
         if path in places or {path.stem, youtube_id_in_name(path.stem)} & traces.youtube_ids:
             return True
-        return by_name and (ids.get(path) or ids.get(path.with_suffix("")) or tidy(path.stem)) in traces.names
+        if video_name(path) in names:  # unless the sheet gives it an id
+            return not any(names_one_of(entry, [path]) for entry in with_ids if entry.get("id") not in names)
+        return any(names_one_of(entry, [path]) for entry in with_ids if entry.get("id") in names)
 
     copies = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES and is_theirs(path)]
     for copy in copies:
         yield Erasure(copy, "a small copy", partial(_delete_copy, copy, folder))
     for path in folder.rglob(f".*{PARTIAL_SUFFIX}") if places or by_name else ():
-        yield Erasure(path, "a copy that was never finished", partial(path.unlink, missing_ok=True))
+        yield Erasure(path, "a copy that was never finished", partial(_delete_copy, path, folder))
     for sheet, entries in sheets.items():
-        others = [e for e in entries if not is_theirs(_place(sheet, e)) and not _names_one_of(e, {*places, *copies})]
+        others = [e for e in entries if e.get("id") not in names and not names_one_of(e, {*places, *copies})]
         if len(others) < len(entries):
-            yield Erasure(sheet, "its row in this copy of the sheet", partial(_write_sheet, sheet, others))
+            yield Erasure(sheet, "its row in this copy of the sheet", partial(_rewrite, sheet, others, folder))
 
 
 def index_erasures(folder: Path, traces: Traces) -> Iterator[Erasure]:
@@ -71,18 +74,6 @@ def timeline_erasures(traces: Traces) -> Iterator[Erasure]:
             yield Erasure(path, "the index of its frames", partial(path.unlink, missing_ok=True))
 
 
-def _place(sheet: Path, entry: Entry) -> Path:
-    return sheet.parent / entry.file
-
-
-def _names_one_of(entry: Entry, videos: set[Path]) -> bool:
-    """A sheet may give a file without its folder or suffix, and in another letter case."""
-    ending = f"/{tidy(entry.file).casefold()}"
-    return any(
-        tidy(p.as_posix()).casefold().endswith(ending) for video in videos for p in (video, video.with_suffix(""))
-    )
-
-
 def _delete_copy(copy: Path, folder: Path) -> None:
     """With the folders that it leaves empty, which may be named after the patient."""
     if copy.exists():
@@ -91,20 +82,15 @@ def _delete_copy(copy: Path, folder: Path) -> None:
     _prune(copy.parent, folder)
 
 
+def _rewrite(sheet: Path, entries: list[Entry], folder: Path) -> None:
+    rewrite_sheet(sheet, entries)
+    _prune(sheet.parent, folder)
+
+
 def _prune(inner: Path, folder: Path) -> None:
     while inner != folder and inner.is_dir() and not any(inner.iterdir()):
         inner.rmdir()
         inner = inner.parent
-
-
-def _write_sheet(sheet: Path, entries: list[Entry]) -> None:
-    """Only with the columns that a reader of small copies goes by."""
-    if not entries:
-        sheet.unlink(missing_ok=True)
-        return
-    columns, text = ("file", "id", "part", "mask"), io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([columns, *([e.get(name) for name in columns] for e in entries)])
-    write_text(sheet, text.getvalue())
 
 
 def _part_is_theirs(part: Path, traces: Traces) -> bool:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._parts import parts_of
 from surglavi_hf._settings import parse_settings
 
 REGISTER = "register.json"
@@ -29,6 +30,11 @@ class Taken(BaseModel):
     """SHA-256 of the transcript's file."""
     rows: list[str] = []
     """The ids of imported rows, if they do not start with the video's."""
+
+    @property
+    def files(self) -> list[Path]:
+        """A recording may lie in several."""
+        return parts_of(Path(self.path)) if self.path else []
 
     @property
     def footage(self) -> str:

@@ -101,7 +101,9 @@ def traces_of(selection: Selection, known: Known, path: Path, release: Release |
         reused_names=names & others,
         digests={taken.digest for taken in history if taken.digest},
         youtube_ids=youtube_ids,
-        paths={t.path for t in history if t.path and owners.get(t.path, t.footage) in selection.histories},
+        paths={
+            str(path) for t in history if owners.get(t.path or "", t.footage) in selection.histories for path in t.files
+        },
         rows={row for taken in history for row in taken.rows},
     )
     if release:
@@ -133,7 +135,7 @@ def _copies(chosen: set[str], release: Release, works: Sequence[Path], notes: li
 def _description(history: list[Taken], release: Release | None, original: str | None) -> str:
     entries = release.manifest.videos if release else []
     own = [video for video in entries if (video.sha256 or video.youtube_id or video.id) == history[-1].footage]
-    files = [Path(taken.path).name for taken in history if taken.path]
+    files = [" and ".join(path.name for path in taken.files) for taken in history if taken.path]
     details = [
         *files[-1:],
         f"{sum(video.rows for video in own):,} rows" if own else "not in the release now",
