@@ -59,14 +59,19 @@ def lost_withdrawals(old: Manifest, withdrawn: Sequence[str]) -> list[str]:
 
 def _same_videos(old: Manifest, new: Manifest, copies: Mapping[str, str]) -> Iterator[tuple[VideoEntry, VideoEntry]]:
     by_id, by_content = {video.id: video for video in old.videos}, defaultdict(list)
+    staying = {(video.id, video.sha256) for video in new.videos}
     for video in old.videos:
         by_content[video.sha256].append(video)
     for video in new.videos:
         same = by_content[video.sha256] if video.sha256 else []
         namesake = by_id.get(copies.get(video.id, video.id))
-        # Of two identical files, each answers for itself. A third answers for both.
-        for before in [namesake] if namesake and (namesake in same or not same) else same:
-            yield before, video
+        if namesake and (namesake in same or not same):
+            yield namesake, video
+            continue
+        for before in same:
+            # A further copy must hide what the original hides. The original still answers for its id and group.
+            copy = {"has_own_id": False, "has_group": False} if (before.id, before.sha256) in staying else {}
+            yield before.model_copy(update=copy), video
 
 
 def _lost_of_video(old: VideoEntry, new: VideoEntry) -> Iterator[str]:
