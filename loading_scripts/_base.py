@@ -115,6 +115,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         """Make the rows of `config_name` ready for `as_dataset`, with the review of the release last written."""
         draft = self._draft()
         if draft is not self._prepared:
+            self._config = draft.layout.config(self._config.name)  # the label files give it a column
             self._keep_arrow_under(_rows_digest(draft, self._config.name))
         if not local_path(self.cache_dir).resolve().is_relative_to(self._work.root / "builder"):
             add_to_register(self._work.root, arrow_folders=[str(local_path(self.cache_dir).resolve())])

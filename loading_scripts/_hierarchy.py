@@ -5,7 +5,6 @@ from surglavi_hf._build.hierarchy import hierarchy_recipe
 from surglavi_hf._build.segmenting import mark_all_invented, real_sentences
 from surglavi_hf._build.videos import VideoSteps
 from surglavi_hf._engine.batch import Batch
-from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._settings import HierarchySettings, ServerOptions
@@ -33,8 +32,6 @@ class HierarchyBuilder(VideoBuilder):
 
     @takes(_Arguments)
     def __init__(self, arguments: _Arguments) -> None:
-        if bool(arguments.llm_url) != bool(arguments.llm_model):
-            raise SurgLaViError("--llm-url and --llm-model go together: give both, or neither.")
         self._settings, self._hooks = arguments.part(HierarchySettings), arguments.part(HierarchyHooks)
         self._server = arguments.part(ServerOptions)
         super().__init__(arguments, HIERARCHY, self._settings, self._server)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from surglavi_hf._build.flow import run_flow, unchanged
+from surglavi_hf._build.labels import label_files_among
 from surglavi_hf._build.saved_splits import adopt_split
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
@@ -13,7 +14,7 @@ from surglavi_hf._parts import parts_of
 from surglavi_hf._records import Corpus, Video
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._settings import RunOptions, VideoSettings
+from surglavi_hf._settings import ServerOptions, VideoSettings
 from surglavi_hf._sources.folder import Folder, read_folder
 from surglavi_hf.loading_scripts._arguments import BuilderArguments, StrPath
 from surglavi_hf.loading_scripts._base import ReleaseBuilder
@@ -25,7 +26,13 @@ class VideoArguments(BuilderArguments):
 
 
 class VideoBuilder(ReleaseBuilder):
-    def __init__(self, arguments: VideoArguments, layout: Layout, settings: VideoSettings, options: RunOptions) -> None:
+    def __init__(
+        self, arguments: VideoArguments, layout: Layout, settings: VideoSettings, options: ServerOptions
+    ) -> None:
+        if bool(options.llm_url) != bool(settings.llm_model):
+            raise SurgLaViError("--llm-url and --llm-model go together: give both, or neither.")
+        if settings.questions and not (settings.labels or options.llm_url):
+            raise SurgLaViError("--questions needs --labels, or --llm-url to write them from the narration.")
         self._source, self._video_settings = local_path(arguments.videos), settings
         self._shard: tuple[int, int] | None = None
         super().__init__(arguments, layout.with_sheet_columns(self._folder().columns), self._source, options)
@@ -49,11 +56,17 @@ class VideoBuilder(ReleaseBuilder):
     def _folder(self) -> Folder:
         """As it is now."""
         settings = self._video_settings
-        folder = read_folder(self._source, settings.language, settings.keep_columns, settings.encoding)
+        labels = label_files_among(self._source, settings)
+        folder = read_folder(self._source, settings.language, settings.keep_columns, settings.encoding, labels)
         if self._shard is None:
             return folder
         shard, shards = self._shard  # dealt out by size, so that they take about as long
-        return replace(folder, videos=sorted(folder.videos, key=_size, reverse=True)[shard::shards], failures=[])
+        return replace(
+            folder,
+            videos=sorted(folder.videos, key=_size, reverse=True)[shard::shards],
+            failures=[],
+            others=folder.videos,
+        )
 
     def _keep_split_of(self, previous: Manifest) -> None:
         adopt_split(self._work, previous)

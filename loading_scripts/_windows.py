@@ -4,13 +4,13 @@ from surglavi_hf._build.windows import windows_recipe
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._release.layout import WINDOWS
 from surglavi_hf._release.review_folder import Review
-from surglavi_hf._settings import RunOptions, WindowsSettings
+from surglavi_hf._settings import ServerOptions, WindowsSettings
 from surglavi_hf.loading_scripts._arguments import takes
 from surglavi_hf.loading_scripts._base import builder_configs
 from surglavi_hf.loading_scripts._videos import VideoArguments, VideoBuilder
 
 
-class _Arguments(RunOptions, WindowsSettings, VideoHooks, VideoArguments):
+class _Arguments(ServerOptions, WindowsSettings, VideoHooks, VideoArguments):
     pass
 
 
@@ -30,7 +30,7 @@ class WindowsBuilder(VideoBuilder):
     @takes(_Arguments)
     def __init__(self, arguments: _Arguments) -> None:
         self._settings, self._hooks = arguments.part(WindowsSettings), arguments.part(VideoHooks)
-        super().__init__(arguments, WINDOWS, self._settings, arguments.part(RunOptions))
+        super().__init__(arguments, WINDOWS, self._settings, arguments.part(ServerOptions))
 
     def _recipe(self, review: Review, batch: Batch) -> Recipe:
         return windows_recipe(self._folder(), self._settings, self._hooks, review, batch)

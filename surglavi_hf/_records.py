@@ -40,6 +40,8 @@ class Reason(StrEnum):
     BAD_TIMES = "bad_times"
     DURATION = "duration"
     REPEAT = "repeat"
+    NO_LABELS = "no_labels"
+    OUT_OF_BODY = "out_of_body"
     PRIVACY = "privacy"
     REVIEWER = "rejected_in_review"
 
@@ -98,6 +100,51 @@ class Sentence:
     reviewer_edit: str | None = None
 
 
+LabelRole = Literal["phase", "step", "action", "instrument", "out_of_body", "other"]
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Label:
+    """What a label file says of a span. `text`, `verb` and `target` are in plain words."""
+
+    span: Span
+    role: LabelRole
+    text: str
+    names: tuple[tuple[str, str], ...] = ()
+    """Each kind of label with its name, spelt as in the file."""
+    verb: str = ""
+    target: str = ""
+    description: str = ""
+    """The user's own sentence for it."""
+
+
+AnswerForm = Literal["name", "list", "sequence", "number", "interval", "text", "yes_no", "choice"]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A label, or a sentence of the narration, on which an answer rests."""
+
+    span: Span
+    kind: str
+    value: str
+    sentence: int | None = None
+    """Its place among the video's sentences, from 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    type: str
+    form: AnswerForm
+    text: str
+    answer: str
+    span: Span
+    frame_times: tuple[int, ...]
+    evidence: tuple[Evidence, ...]
+    choices: tuple[str, ...] = ()
+    source: Literal["labels", "model"] = "labels"
+
+
 @dataclass(frozen=True)
 class Decision:
     """What a reviewer wants for one row."""
@@ -140,7 +187,7 @@ class Segment:
     id: str
     video: str
     level: str
-    """`fine`, `mid`, `coarse`, `window` or `sentence`."""
+    """`fine`, `mid`, `coarse`, `window`, `sentence` or `qa`."""
     span: Span
     narration: str | None
     """What is said."""
@@ -162,6 +209,9 @@ class Segment:
     """Of a clip: which of the video's kept sentences it holds."""
     frame_times: tuple[int, ...] = ()
     prompt: Prompt | None = None
+    question: Question | None = None
+    labels: Mapping[str, list[str]] | None = field(default=None, compare=False)
+    """By kind, the names of those in its span."""
     split: str | None = None
     """The one that its source put it in."""
     review: Reviewed | None = None
@@ -252,7 +302,10 @@ class Video:
     """What its transcript has, but nobody says."""
     originals: "VideoOriginals | None" = None
     """What its text was before reviewers corrected it."""
+    labels: tuple[Label, ...] = ()
     segments: tuple[Segment, ...] = ()
+    questions: tuple[Segment, ...] = ()
+    """The kept rows of `qa`."""
     flags: "tuple[Flag, ...]" = ()
     model_labelled: tuple[str, ...] = ()
     """The columns about it that a model filled in."""

@@ -1,12 +1,13 @@
 """Everything that changes what a build makes. The fields are the flags, the config keys and the Builders' arguments."""
 
 import codecs
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from surglavi_hf._errors import SurgLaViError
 
@@ -15,6 +16,12 @@ BETA_LICENSE = "cc-by-nc-sa-4.0"
 Seconds = Annotated[float, Field(ge=0.1, le=3600)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Prompt = Annotated[str, Field(max_length=20_000)]
+
+
+def _as_paths(value: object) -> object:
+    """One path will do."""
+    paths = [value] if isinstance(value, str | os.PathLike) else value or ()
+    return [Path(path).expanduser() for path in paths] if isinstance(paths, list | tuple) else paths
 
 
 class ReleaseSettings(BaseModel):
@@ -72,7 +79,37 @@ class BetaSettings(ReleaseSettings):
         return value
 
 
-class VideoSettings(ReleaseSettings):
+class LabelSettings(ReleaseSettings):
+    labels: Annotated[tuple[Path, ...], BeforeValidator(_as_paths)] = ()
+    """A file or folder of phase, step or action labels, which give rows without narration. May be repeated."""
+    label_unit: Literal["seconds", "milliseconds", "minutes", "frames"] | None = None
+    """What the bare numbers in a label table count. By default seconds."""
+    label_fps: Annotated[float, Field(gt=0, le=10_000)] | Literal["video"] | None = None
+    """The rate at which labelled frames were counted, where a file does not say; or `video` for the video's own."""
+    label_first_frame: Annotated[int, Field(ge=0)] | None = None
+    """The number of the first frame in such a file. By default 0."""
+    label_kind: tuple[str, ...] = ()
+    """HEADING=KIND, to read a column as phase, step, action, instrument, verb, target or ignore. May be repeated."""
+    narration: bool = True
+    """Use the speech and transcripts of labelled videos too."""
+    questions: bool = False
+    """Add a `qa` config, from the labels and, with --llm-url, from the narration."""
+    question_frames: Annotated[int, Field(ge=1, le=20)] = 4
+    """Frames per question. Those about order and time get three times as many."""
+    question_rounds: Annotated[int, Field(ge=1, le=100)] = 1
+    """Sets of each type of question to draw from a video's labels."""
+    partial_labels: bool = False
+    """Not all instruments and actions are labelled at a time, so ask nothing that depends on their absence."""
+
+    @field_validator("label_kind")
+    @classmethod
+    def _are_pairs(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r".+=\s*\w[\w -]*", pair) for pair in value):
+            raise ValueError("must be HEADING=KIND, such as schritt=step")
+        return value
+
+
+class VideoSettings(LabelSettings):
     asr_model: str = "large-v3-turbo"
     """Whisper model: a faster-whisper name, or a Hub id or folder in CTranslate2 or transformers format."""
     language: Annotated[str, Field(pattern=r"^[a-z]{2,3}$")] = "en"
@@ -101,6 +138,14 @@ class VideoSettings(ReleaseSettings):
     """What the screen does with identifiers in text."""
     flagged_frames: Literal["flag", "drop", "mask"] = "flag"
     """What it does with frames: drop their rows, or mask a standing overlay and drop the rest."""
+    enrich: bool = True
+    """Have the language model, if there is one, rewrite captions and fill in the procedure."""
+    llm_model: str | None = None
+    """Name of the model on the server at --llm-url."""
+    llm_reasoning_effort: Annotated[str, Field(pattern=r"^[a-z]{1,20}$")] | None = None
+    """How long a reasoning model thinks, such as none, low or high. By default the server chooses."""
+    llm_context: Annotated[int, Field(ge=2048)] = 8192
+    """Tokens that one request and its reply may take."""
 
     @field_validator("encoding")
     @classmethod
@@ -113,7 +158,7 @@ class VideoSettings(ReleaseSettings):
 
     @model_validator(mode="after")
     def _acts_only_on_a_screen(self) -> Self:
-        if not self.screen and (self.flagged_text, self.flagged_frames) != ("flag", "flag"):
+        if not self.screen and (self.flagged_text != "flag" or (self.flagged_frames != "flag" and not self.labels)):
             raise ValueError("--flagged-text and --flagged-frames need --screen")
         return self
 
@@ -129,14 +174,6 @@ class HierarchySettings(VideoSettings):
     """Keep only clips whose narration describes what is seen."""
     text_threshold: Annotated[float, Field(ge=0, le=1)] = 0.48
     """Least score that the local text filter keeps."""
-    enrich: bool = True
-    """Have the language model, if there is one, rewrite captions and fill in the procedure."""
-    llm_model: str | None = None
-    """Name of the model on the server at --llm-url."""
-    llm_reasoning_effort: Annotated[str, Field(pattern=r"^[a-z]{1,20}$")] | None = None
-    """How long a reasoning model thinks, such as none, low or high. By default the server chooses."""
-    llm_context: Annotated[int, Field(ge=2048)] = 8192
-    """Tokens that one request and its reply may take."""
     embed_frames: Annotated[int, Field(ge=0, le=64)] = 0
     """Add a `frames` config with this many frames of each kept clip."""
 
@@ -193,7 +230,7 @@ class RunOptions(BaseModel):
 
 class ServerOptions(RunOptions):
     llm_url: Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")] | None = None
-    """An OpenAI-compatible server, such as http://localhost:8000/v1. It receives the narration and titles."""
+    """An OpenAI-compatible server, such as http://localhost:8000/v1. It receives narration, labels and titles."""
     llm_prompts: Path | None = None
     """A folder of Jinja files that replace the prompts."""
     llm_concurrency: Annotated[int, Field(ge=1, le=256)] = 8

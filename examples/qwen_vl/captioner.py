@@ -1,4 +1,4 @@
-"""A model with the adapter that train.py saved, for caption.py and score.py."""
+"""A model with the adapter that train.py saved, for caption.py, score.py and answer.py."""
 
 import json
 from pathlib import Path

@@ -23,11 +23,12 @@ LORA_TARGETS = r".*(language_model|text_model).*\.(q|k|v|o|gate|up|down)_proj"
 
 @dataclass
 class Options:
-    data: str = field(metadata={"help": "A windows release, here or on the Hub, or an export in the trl format."})
+    data: str = field(metadata={"help": "A release, here or on the Hub, or an export in the trl format."})
+    config: str | None = field(default=None, metadata={"help": "The release's config to train on, such as qa."})
     model: str = "Qwen/Qwen2.5-VL-7B-Instruct"
     lora_rank: int = 32
     max_pixels: int = field(default=576 * 28 * 28, metadata={"help": "Of one frame."})
-    images: int = field(default=5, metadata={"help": "The most frames per record."})
+    images: int = field(default=5, metadata={"help": "The most frames per record. Questions keep all theirs."})
     qlora: bool = field(default=False, metadata={"help": "Hold the base model in 4 bits. Needs bitsandbytes."})
     resume: bool = field(default=False, metadata={"help": "Go on from the last checkpoint, if there is one."})
 
@@ -75,7 +76,7 @@ def main(arguments: list[str] | None = None) -> SFTTrainer:
     checkpoint = config.resume_from_checkpoint or (get_last_checkpoint(out) if out.is_dir() else None)
     if (checkpoint or (out / "adapter_config.json").exists()) and not (options.resume or config.resume_from_checkpoint):
         raise SystemExit(f"{out} holds an earlier run. Add --resume, or give another --output_dir.")
-    rows = load_rows(options.data, options.images)
+    rows = load_rows(options.data, options.images, options.config)
     if "validation" not in rows:
         config.eval_strategy = "no"
     set_seed(config.seed)

@@ -1,6 +1,6 @@
 """A release, in a folder or on the Hub, and all that can be done with it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +13,7 @@ from surglavi_hf._api.check import check
 from surglavi_hf._api.hub import FetchResult, PushResult, fetch_release, push_release
 from surglavi_hf._api.notebook import release_html
 from surglavi_hf._api.review import ReviewServer
+from surglavi_hf._api.score import score_predictions
 from surglavi_hf._api.withdraw import WithdrawResult, withdraw
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.check.check import CheckReport
@@ -21,6 +22,7 @@ from surglavi_hf._release.export.folder import check_export_destination
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._release.hub.push import Destination
 from surglavi_hf._release.reader import Release as StoredRelease, open_release
+from surglavi_hf._release.score.report import ScoreReport
 from surglavi_hf._reporter import Reporter
 
 
@@ -109,6 +111,16 @@ class Release:
             limit=limit,
             progress=self._progress,
         )
+
+    @checked
+    def score(self, predictions: StrPath | Mapping[str, object], *, split: str = "validation") -> ScoreReport:
+        """Rate a model's answers to the `qa` config. A question without a prediction counts as wrong.
+
+        Args:
+            predictions: A file of JSON lines with `id` and `prediction`, or the predictions by id.
+            split: The questions that were answered.
+        """
+        return score_predictions(self._stored(), predictions, split, self._reporter())
 
     @checked
     def export(

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from surglavi_hf._api.arguments import StrPath, as_path, checked
 from surglavi_hf._build.narration import narrate
+from surglavi_hf._build.probing import probe
 from surglavi_hf._build.recognition import Recogniser
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import WorkFolder
@@ -58,7 +59,7 @@ def align(
         TemporaryDirectory() as scratch,
         Batch(WorkFolder.open(as_path(work) or Path(scratch)), RunOptions(), Reporter(progress)) as batch,
     ):
-        corpus = narrate(corpus, settings, recogniser, batch)
+        corpus = narrate(batch.run("Reading videos", corpus, probe), settings, recogniser, batch)
     if corpus.failures:
         raise SurgLaViError(corpus.failures[0].message)
     (timed,) = corpus.videos

@@ -48,6 +48,8 @@ class Recipe:
     caption: CorpusStep = unchanged
     frame_times: Callable[[Span], tuple[int, ...]] | None = None
     """For a row that a reviewer has moved."""
+    ask: CorpusStep = unchanged
+    """Adds the rows of `qa`."""
     screen_pictures: CorpusStep = unchanged
     take_frames: CorpusStep = unchanged
     """Encodes the pictures that the release carries, and marks the rows whose pictures are unfit."""
@@ -67,6 +69,7 @@ def run_flow(
     corpus = apply_filters(corpus, recipe.filters, batch)
     corpus = correct_captions(recipe.caption(corpus), review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
+    corpus = recipe.ask(corpus)
     corpus = recipe.screen_pictures(corpus)
     corpus = recipe.take_frames(corpus.map(mark_blocked))
     corpus = corpus.map(link_parents)

@@ -7,7 +7,7 @@ from surglavi_hf._build.arguments import HierarchyHooks
 from surglavi_hf._build.flow import Recipe, unchanged
 from surglavi_hf._build.frame_store import store_frames
 from surglavi_hf._build.hooks import users_captioner, users_filters
-from surglavi_hf._build.language_model import LanguageModelSteps
+from surglavi_hf._build.labels_rows import cut_labelled_clips
 from surglavi_hf._build.picture_steps import judge_clips
 from surglavi_hf._build.segmenting import LocalSteps, mark_all_invented, released_levels, users_segmenter
 from surglavi_hf._build.videos import VideoSteps
@@ -19,7 +19,7 @@ from surglavi_hf._models.vision import download_vision_model
 from surglavi_hf._records import Corpus, Reason, Span, Video
 from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.review_folder import Review
-from surglavi_hf._settings import HierarchySettings, ServerOptions
+from surglavi_hf._settings import HierarchySettings
 from surglavi_hf._sources.folder import Folder
 from surglavi_hf._stages.cut.windows import frame_times
 from surglavi_hf._stages.filters.rows import CLIP_FILTERS
@@ -29,14 +29,12 @@ from surglavi_hf._stages.filters.scenes import FRAMES_PER_CLIP
 def hierarchy_recipe(
     folder: Folder, settings: HierarchySettings, hooks: HierarchyHooks, review: Review, batch: Batch
 ) -> Recipe:
-    if settings.visual_filter:
-        require_extra("vision", "The visual filter (see --no-visual-filter)", "torch", "transformers")
-    shared, options = VideoSteps(folder, settings, hooks.recogniser, review, batch), batch.options
-    llm = (
-        LanguageModelSteps(settings, options, batch) if isinstance(options, ServerOptions) and options.llm_url else None
-    )
+    if settings.visual_filter and not settings.labels:  # clips that labels cut are not judged
+        _require_vision()
+    shared = VideoSteps(folder, settings, hooks.recogniser, review, batch)
+    llm = shared.llm
     segmenter = users_segmenter(hooks.segmenter, batch) if hooks.segmenter else None
-    shows_pictures = settings.embed_frames or settings.clips or settings.source_videos
+    shows_pictures = settings.embed_frames or settings.clips or settings.source_videos or settings.questions
 
     def times(span: Span) -> tuple[int, ...]:
         return frame_times(span, settings.embed_frames) if settings.embed_frames else ()
@@ -45,18 +43,28 @@ def hierarchy_recipe(
         clips = (clip for clip in video.segments if clip.level in released_levels(settings))
         return replace(video, segments=tuple(replace(clip, frame_times=times(clip.span)) for clip in clips))
 
-    def cut(corpus: Corpus) -> Corpus:
-        corpus = (llm or LocalSteps(settings, batch)).cut_and_judge(corpus.map(mark_all_invented), segmenter)
+    def from_narration(corpus: Corpus) -> Corpus:
+        corpus = (llm or LocalSteps(settings, batch)).cut_and_judge(corpus, segmenter)
         corpus = corpus.noting(made_by={"caption": "the narration, unchanged"})
-        return _judge_pictures(corpus, settings, batch).map(released)
+        return _judge_pictures(corpus, settings, batch)
+
+    def cut(corpus: Corpus) -> Corpus:
+        return cut_labelled_clips(corpus.map(mark_all_invented), from_narration, released_levels(settings)).map(
+            released
+        )
+
+    def caption(corpus: Corpus) -> Corpus:
+        if llm and not hooks.captioner:
+            return llm.enrich(shared.rephrase(corpus))
+        return users_captioner(hooks.captioner, batch)(corpus)
 
     def take_frames(corpus: Corpus) -> Corpus:
-        if settings.embed_frames:
+        if settings.embed_frames or settings.questions:
             corpus = batch.run("Taking frames", corpus, partial(store_frames, settings=settings, blank_too=False))
         return shared.carry_media(corpus)
 
     return Recipe(
-        layout=HIERARCHY.with_sheet_columns(folder.columns),
+        layout=shared.layout(HIERARCHY),
         origin="videos",
         license=settings.license,
         settings=shared.published_settings,
@@ -71,17 +79,23 @@ def hierarchy_recipe(
             *(partial(own, settings=settings) for own in CLIP_FILTERS),
             *users_filters(hooks.extra_filters, batch),
         ],
-        caption=llm.enrich if llm and not hooks.captioner else users_captioner(hooks.captioner, batch),
+        caption=caption,
         frame_times=times,
+        ask=shared.ask,
         screen_pictures=shared.screen_pictures if shows_pictures else unchanged,
         take_frames=take_frames,
         split=shared.split,
     )
 
 
+def _require_vision() -> None:
+    require_extra("vision", "The visual filter (see --no-visual-filter)", "torch", "transformers")
+
+
 def _judge_pictures(corpus: Corpus, settings: HierarchySettings, batch: Batch) -> Corpus:
     if not settings.visual_filter:
         return corpus.noting(made_by={"is_surgical": "not judged"})
+    _require_vision()
     model = settings.vision_model
     corpus = batch.run(
         "Judging pictures", corpus, partial(judge_clips, model=model), lambda: download_vision_model(model)

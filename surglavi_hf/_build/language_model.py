@@ -14,7 +14,7 @@ from surglavi_hf._engine.work import REPLIES_USED
 from surglavi_hf._files import value_digest
 from surglavi_hf._models.language import ChatServer
 from surglavi_hf._records import LEVELS, Corpus, Segment, Video
-from surglavi_hf._settings import HierarchySettings, ServerOptions
+from surglavi_hf._settings import HierarchySettings, ServerOptions, VideoSettings
 from surglavi_hf._stages.captions.asking import EARLIER_CAPTIONS, Asker, load_prompts
 from surglavi_hf._stages.captions.faithfulness import unfaithful
 
@@ -22,7 +22,7 @@ _COLUMN_OF = {"procedure": "procedure_type", "subject": "subject", "specialty": 
 
 
 class LanguageModelSteps:
-    def __init__(self, settings: HierarchySettings, options: ServerOptions, batch: Batch) -> None:
+    def __init__(self, settings: VideoSettings, options: ServerOptions, batch: Batch) -> None:
         assert options.llm_url
         assert settings.llm_model
         self._settings, self._options, self._batch = settings, options, batch
@@ -34,9 +34,12 @@ class LanguageModelSteps:
         self._model = {"name": _without_path(settings.llm_model), "prompts": value_digest(self._prompts)[:12]}
         if effort:
             self._model["reasoning_effort"] = effort
+        sent = "narration, labels" if settings.labels else "narration"
+        batch.reporter.note(f"The {sent} and titles go to the server at {self._server.host}.")
 
     def cut_and_judge(self, corpus: Corpus, users: Segmenter | None) -> Corpus:
         settings = self._settings
+        assert isinstance(settings, HierarchySettings)
         given = users or (None if settings.segmentation else EACH_SENTENCE)
         if given:
             corpus = self._batch.run_here(
@@ -52,9 +55,7 @@ class LanguageModelSteps:
             verdicts = dict(zip(texts, asker.judge(texts), strict=True))
             return video.map(lambda clip: replace(clip, is_descriptive=verdicts.get(clip.text)))
 
-        self._batch.reporter.note(f"The narration and titles go to the server at {self._server.host}.")
-        return self._run("Segmenting", corpus, step).noting(
-            models={"language": self._model},
+        return self.run("Segmenting", corpus, step).noting(
             made_by={
                 "t_start": given.method if given else "the language model, at sentence boundaries",
                 "is_descriptive": "the language model" if settings.text_filter else "not judged",
@@ -63,20 +64,20 @@ class LanguageModelSteps:
 
     def enrich(self, corpus: Corpus) -> Corpus:
         def step(video: Video, context: Context, asker: Asker) -> Video:
-            if not video.kept:
+            if not video.kept or not video.sentences:
                 return video
             video = _catalogued(video, asker)
             return apply_captioner(video, context, _enricher(video, asker), asker.map)
 
         if self._settings.enrich:
-            corpus = self._run("Enriching", corpus, step)
+            corpus = self.run("Enriching", corpus, step)
             corpus = corpus.noting(made_by={"caption": "the language model, from the narration and its context"})
         self._batch.reporter.note(
             f"This run made {self._server.requests:,} requests, of {self._server.tokens:,} tokens."
         )
         return corpus
 
-    def _run(self, label: str, corpus: Corpus, step: Callable[[Video, Context, Asker], Video]) -> Corpus:
+    def run(self, label: str, corpus: Corpus, step: Callable[[Video, Context, Asker], Video]) -> Corpus:
         requests = ThreadPoolExecutor(self._options.llm_concurrency)
 
         def ask_about(video: Video, context: Context) -> Video:
@@ -84,7 +85,8 @@ class LanguageModelSteps:
             return step(video, context, Asker(model, self._prompts, self._settings.llm_context, requests.map))
 
         try:
-            return self._batch.run_here(label, corpus, ask_about, self._options.llm_concurrency)
+            corpus = self._batch.run_here(label, corpus, ask_about, self._options.llm_concurrency)
+            return corpus.noting(models={"language": self._model})
         finally:
             requests.shutdown(cancel_futures=True)
 
@@ -106,6 +108,8 @@ def _enricher(video: Video, asker: Asker) -> Captioner:
             context[clip.id] = level, [other.text for other in clips[max(0, at - EARLIER_CAPTIONS) : at]]
 
     def enrich(clip: Segment) -> Caption:
+        if clip.caption_source != "narration":
+            return Caption(None, clip.caption_source, clip.caption_flag)
         level, earlier = context[clip.id]
         text = asker.enrich(clip.text, level, earlier, video.title, video.procedure)
         given = [*earlier, video.title or "", video.procedure or ""]

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.headers import clocks_of
-from surglavi_hf._build.probing import probe
 from surglavi_hf._build.recognition import Recogniser, recognise_all
 from surglavi_hf._clock import clock_text
 from surglavi_hf._engine.batch import Batch
@@ -40,8 +39,7 @@ class Narration:
 def narrate(
     corpus: Corpus, settings: VideoSettings, recogniser: Recogniser | None, batch: Batch, silent_too: bool = False
 ) -> Corpus:
-    """With `silent_too`, a video without sound or transcript goes on with no sentences."""
-    corpus = batch.run("Reading videos", corpus, probe)
+    """Takes probed videos. With labels or `silent_too`, one without sound or transcript goes on with no sentences."""
     corpus = recognise_all(corpus, settings, recogniser, batch, silent_too)
     return batch.run(
         "Timing sentences", corpus, partial(time_sentences, language=settings.language, encoding=settings.encoding)
@@ -121,7 +119,8 @@ def _clipped(sentences: list[Sentence], duration: int) -> list[Sentence]:
 def _warnings(video: Video, narration: Narration) -> list[str]:
     name, end, warnings = video.path.name, clock_text(video.length), list(narration.guesses)
     if not video.transcript:
-        return [] if narration.sentences or not video.speech else [f"{name} gives no rows: no speech was heard in it."]
+        in_vain = video.speech and not narration.sentences and not video.labels
+        return [f"{name} gives no rows: no speech was heard in it."] if in_vain else []
     assert video.info
     transcript = video.transcript.name
     if narration.written_end and narration.written_end > video.length + _OVERRUN_SLACK:
@@ -131,9 +130,13 @@ def _warnings(video: Video, narration: Narration) -> list[str]:
     first_part, *later = video.info.part_spans
     if later and len(parts_of(video.transcript)) == 1 and 0 < (narration.written_end or 0) <= first_part.end:
         warnings.append(f"{transcript} ends within the first part of {video.id}, so the later parts give no rows.")
-    if not narration.sentences:
+    if not narration.sentences and not video.labels:
         warnings.append(f"{name} gives no rows: {transcript} is empty.")
-    elif not narration.unspoken and all(sentence.source == "whisper" for sentence in narration.sentences):
+    elif (
+        narration.sentences
+        and not narration.unspoken
+        and all(sentence.source == "whisper" for sentence in narration.sentences)
+    ):
         warnings.append(f"{transcript} holds no narration, so the text of {name} comes from speech recognition.")
     if unspoken := narration.unspoken:
         quoted = " ".join(f'"{text}"' for text in unspoken[:_MOST_QUOTED])

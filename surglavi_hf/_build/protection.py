@@ -38,7 +38,7 @@ def summarise_flags(corpus: Corpus, reporter: Reporter) -> ScreenEntry:
     shown = in_removed_text = 0
     for video in corpus.videos:
         for flag in (flag for flag in video.flags if flag.state == "open"):
-            if video.source_copy or _is_on_a_row(flag, video.kept):
+            if video.source_copy or _is_on_a_row(flag, [*video.kept, *video.questions]):
                 shown += 1
             elif flag.place == "speech":
                 in_removed_text += 1

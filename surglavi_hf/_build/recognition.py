@@ -77,11 +77,12 @@ def _if_needed(
         return video
     if video.info.has_sound:
         return recognise(video, context)
-    if silent_too and not video.transcript:
+    if (silent_too or video.labels) and not video.transcript:
         return video
     lack = f"{video.transcript.name} has no times" if video.transcript else "no transcript"
     raise SurgLaViError(
-        f"{video.path.name} has no audio track, and {lack}. Put a timed transcript (SRT, VTT, CSV) beside it."
+        f"{video.path.name} has no audio track, and {lack}. Put a timed transcript (SRT, VTT, CSV) beside it, or "
+        "give its labels with --labels."
     )
 
 

@@ -1,23 +1,30 @@
 """The steps that the two builds from a folder of videos share, as the parts of a recipe."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from surglavi_hf._build.decoding import fingerprint, store_fingerprint
+from surglavi_hf._build.labels import attach_labels, read_labels
+from surglavi_hf._build.labels_rows import name_labels, rephrase_captions
+from surglavi_hf._build.language_model import LanguageModelSteps
 from surglavi_hf._build.media_extras import copy_source, cut_clips
 from surglavi_hf._build.narration import narrate
+from surglavi_hf._build.probing import probe
 from surglavi_hf._build.protection import protect
+from surglavi_hf._build.questions import ask_of_labels, ask_of_narration, set_questions_aside
 from surglavi_hf._build.recognition import Recogniser
 from surglavi_hf._build.saved_splits import split_corpus
 from surglavi_hf._build.screening import require_screen, screen_pictures, screen_text
 from surglavi_hf._engine.batch import Batch
-from surglavi_hf._records import Corpus
+from surglavi_hf._records import Corpus, Span
 from surglavi_hf._release.check.copies import footage_copies, narration_copies
+from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.review_folder import Review
-from surglavi_hf._settings import VideoSettings
+from surglavi_hf._settings import LabelSettings, ReleaseSettings, ServerOptions, VideoSettings
 from surglavi_hf._sources.folder import Folder
 from surglavi_hf._sources.plain_text import tidy
+from surglavi_hf._stages.labels.placing import Matched
 
 
 @dataclass(frozen=True)
@@ -32,12 +39,27 @@ class VideoSteps:
         if self.settings.screen:
             require_screen()
 
+    @cached_property
+    def labels(self) -> Matched:
+        return read_labels(self.folder, self.settings, self.batch)
+
+    @cached_property
+    def llm(self) -> LanguageModelSteps | None:
+        options = self.batch.options
+        if isinstance(options, ServerOptions) and options.llm_url:
+            return LanguageModelSteps(self.settings, options, self.batch)
+        return None
+
+    def layout(self, layout: Layout) -> Layout:
+        return layout.with_sheet_columns(self.folder.columns).with_labels(self.labels.meanings.kinds)
+
     @property
     def published_settings(self) -> dict[str, Any]:
         """Models are recorded by name, where they ran. Their settings may be paths on this machine."""
-        return self.settings.model_dump(
-            mode="json", exclude={"asr_model", "vision_model", "llm_model", "llm_reasoning_effort"}
-        )
+        private = {"asr_model", "vision_model", "llm_model", "llm_reasoning_effort", "labels", "label_kind"}
+        if not (self.settings.labels or self.settings.questions):
+            private |= LabelSettings.model_fields.keys() - ReleaseSettings.model_fields.keys()
+        return self.settings.model_dump(mode="json", exclude=private)
 
     def source(self) -> Corpus:
         for warning in self.folder.warnings:
@@ -48,6 +70,8 @@ class VideoSteps:
         )
 
     def narrate(self, corpus: Corpus, silent_too: bool = False) -> Corpus:
+        corpus = self.batch.run("Reading videos", corpus, probe)
+        corpus = attach_labels(corpus, self.labels, self.settings, self.batch)
         return narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
 
     def screen_text(self, corpus: Corpus) -> Corpus:
@@ -59,6 +83,22 @@ class VideoSteps:
     def protect(self, corpus: Corpus) -> Corpus:
         return protect(corpus, self.review, self.settings, self.batch.reporter)
 
+    def rephrase(self, corpus: Corpus) -> Corpus:
+        """The captions that came from labels."""
+        if not (self.llm and self.settings.enrich and self.settings.labels):
+            return corpus
+        labels = frozenset(replace(label, span=Span(0, 0)) for video in corpus.videos for label in video.labels)
+        return self.llm.run("Rephrasing", corpus, lambda video, _, asker: rephrase_captions(video, asker, labels))
+
+    def ask(self, corpus: Corpus) -> Corpus:
+        if not self.settings.questions:
+            return corpus
+        if self.llm:
+            corpus = self.llm.run(
+                "Asking", corpus, lambda video, _, asker: ask_of_narration(video, asker, self.settings)
+            )
+        return corpus.map(partial(ask_of_labels, settings=self.settings))
+
     def screen_pictures(self, corpus: Corpus) -> Corpus:
         if not self.settings.screen:
             return corpus
@@ -67,6 +107,9 @@ class VideoSteps:
 
     def carry_media(self, corpus: Corpus) -> Corpus:
         """The fingerprints that the split needs, and the clips and source videos if they were asked for."""
+        if self.settings.questions:
+            corpus = set_questions_aside(corpus, self.batch.reporter)
+        corpus = name_labels(corpus, self.labels.meanings.kinds, self.batch)
         corpus = self.batch.run("Fingerprinting", corpus, store_fingerprint)
         if self.settings.clips:
             corpus = self.batch.run("Cutting clips", corpus, partial(cut_clips, size=self.settings.clip_size))

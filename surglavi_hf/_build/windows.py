@@ -7,6 +7,7 @@ from surglavi_hf._build.arguments import VideoHooks
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.frame_store import store_frames
 from surglavi_hf._build.hooks import users_captioner, users_filters
+from surglavi_hf._build.labels_rows import caption_windows
 from surglavi_hf._build.picture_steps import judge_windows
 from surglavi_hf._build.videos import VideoSteps
 from surglavi_hf._build.withdrawal.gate import admit_files
@@ -20,7 +21,7 @@ from surglavi_hf._release.review_folder import Review
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._sources.folder import Folder
 from surglavi_hf._stages.cut.windows import make_windows, mark_sentences, window_frame_times
-from surglavi_hf._stages.filters.rows import WINDOW_FILTERS, no_narration
+from surglavi_hf._stages.filters.rows import WINDOW_FILTERS, no_narration, on_narration
 
 _FUNNEL = (
     *(Reason.NO_NARRATION, Reason.HALLUCINATION, Reason.PHRASE_LOOP, Reason.OTHER_LANGUAGE, Reason.NON_VISUAL),
@@ -38,12 +39,12 @@ def windows_recipe(
     captions_silence = hooks.captioner is not None and not settings.filters
     filters: list[Filter] = [] if captions_silence else [no_narration]
     if settings.filters:
-        filters += [partial(own, settings=settings) for own in WINDOW_FILTERS]
+        filters += [partial(on_narration, own=partial(own, settings=settings)) for own in WINDOW_FILTERS]
 
     def cut(video: Video) -> Video:
         sentences = mark_sentences(video.sentences, settings)
         windows = make_windows(video.id, sentences, video.length, settings)
-        return replace(video, sentences=tuple(sentences), segments=tuple(windows))
+        return caption_windows(replace(video, sentences=tuple(sentences), segments=tuple(windows)))
 
     def take_frames(corpus: Corpus) -> Corpus:
         corpus = batch.run(
@@ -57,7 +58,7 @@ def windows_recipe(
         return shared.carry_media(corpus)
 
     return Recipe(
-        layout=WINDOWS.with_sheet_columns(folder.columns),
+        layout=shared.layout(WINDOWS),
         origin="videos",
         license=settings.license,
         settings=shared.published_settings,
@@ -68,8 +69,9 @@ def windows_recipe(
         screen_text=shared.screen_text,
         cut=lambda corpus: corpus.map(cut),
         filters=[*filters, *users_filters(hooks.extra_filters, batch)],
-        caption=users_captioner(hooks.captioner, batch),
+        caption=users_captioner(hooks.captioner, batch) if hooks.captioner else shared.rephrase,
         frame_times=partial(window_frame_times, settings=settings),
+        ask=shared.ask,
         screen_pictures=shared.screen_pictures,
         take_frames=take_frames,
         split=shared.split,

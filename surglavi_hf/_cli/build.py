@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from surglavi_hf._cli.console import say, show_error, show_table
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.export.formats import ExportFormat
-from surglavi_hf._settings import BetaSettings, HierarchySettings, RunOptions, ServerOptions, WindowsSettings
+from surglavi_hf._settings import BetaSettings, HierarchySettings, ServerOptions, WindowsSettings
 
 if TYPE_CHECKING:
     from surglavi_hf._release.manifest import Manifest
@@ -63,7 +63,7 @@ def windows(
     places: Places,
     export: tuple[ExportFormat, ...] = (),
     settings: Annotated[WindowsSettings | None, Parameter(name="*", group="Settings")] = None,
-    running: Annotated[RunOptions | None, Parameter(name="*", group="Running")] = None,
+    running: Annotated[ServerOptions | None, Parameter(name="*", group="Running")] = None,
     shard: Shard = None,
 ) -> int:
     """Frames and narration in sliding windows, as chat records.
@@ -78,7 +78,7 @@ def windows(
     from surglavi_hf import Release, WindowsBuilder
     from surglavi_hf._release.export.folder import check_export_destination
 
-    values = places.arguments(videos, settings or WindowsSettings(), running or RunOptions())
+    values = places.arguments(videos, settings or WindowsSettings(), running or ServerOptions())
     folders = {name: places.out.with_name(f"{places.out.name}-{name}") for name in export}
     for folder in folders.values():
         check_export_destination(folder, videos, places.work_folder)

@@ -93,6 +93,10 @@ def _lines(report: "CheckReport") -> list[str]:
             f"supervised tokens of {found.tokens:,}. The longest row has {found.longest:,} tokens. "
             f"Rows truncated: {found.truncated_rows:,}; with loss on the prompt: {found.rows_with_loss_on_prompt:,}."
         )
+    lines += [
+        f"Blind baseline on {own.questions:,} {own.name} questions: {own.blind:.1%}; chance: {own.chance:.1%}."
+        for own in report.blind_baseline
+    ]
     seen: Counter[str] = Counter()
     for finding in report.findings:
         seen[finding.check] += 1

@@ -7,7 +7,7 @@ from surglavi_hf._cli.console import say
 
 
 def demo(*, out: Path = Path("surglavi-demo")) -> int:
-    """Build and load a small release from three drawn videos. Needs no network.
+    """Build and load a small release from four drawn videos. Needs no network.
 
     Parameters
     ----------
@@ -28,6 +28,10 @@ def demo(*, out: Path = Path("surglavi-demo")) -> int:
     where = f"{row['video']} from {row['t_start']:g} to {row['t_end']:g} s"
     say(f"\nLoaded {len(train)} training rows. One of them, {where}:")
     say(f"  {len(row['images'])} frames of {width}x{height}, at {row['frame_times']}\n  {row['narration']}")
+    questions = surglavi_hf.Release.open(out).dataset("qa", cache_dir=work / "builder")["train"]
+    asked = next(row for row in questions if row["question_type"] == "instruments")
+    say(f"\nThe labels also gave {len(questions)} training questions in `qa`. One of them:\n  {asked['question']}")
+    say(f"  {asked['answer']}")
     say(f"\nThe input is in {work / SAMPLE}. Lay out your own videos like that, and run:")
-    say("  surglavi-hf build windows VIDEOS --out RELEASE")
+    say("  surglavi-hf build windows VIDEOS --out RELEASE [--labels LABELS --questions]")
     return status

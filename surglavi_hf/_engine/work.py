@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 STAGE_VERSIONS = {
     "probe": 1,
     "headers": 1,
+    "frame_times": 1,
     "speech": 1,
     "sentences": 1,
     "windows": 1,  # no longer written, but older folders hold it

@@ -20,6 +20,8 @@ from surglavi_hf._release.columns import COLUMNS
 from surglavi_hf._release.layout import Config, Layout
 from surglavi_hf._release.manifest import CARD, Manifest
 from surglavi_hf._release.plots import draw_plots
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.score.questions import release_baselines
 from surglavi_hf._release.statistics import compute_statistics
 
 _SIZE_CATEGORIES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M"]
@@ -37,6 +39,8 @@ REASONS = {
     Reason.BAD_TIMES: "missing or impossible times",
     Reason.DURATION: "outside the duration limits",
     Reason.REPEAT: "repeats another clip's span",
+    Reason.NO_LABELS: "no narration, and too few frames with labels",
+    Reason.OUT_OF_BODY: "labelled as out of the body",
     Reason.PRIVACY: "flagged by the privacy screen",
     Reason.REVIEWER: "rejected in review",
 }
@@ -56,6 +60,7 @@ def write_card(release: Path, manifest: Manifest, layout: Layout, templates: Pat
             statistics=statistics,
             plots={name: path.relative_to(release).as_posix() for name, path in plots.items()},
             columns={name: column.meaning for name, column in COLUMNS.items()},
+            baselines=release_baselines(Release(release, manifest)),
             reasons=REASONS,
             repo=REPO_PLACEHOLDER,
         )

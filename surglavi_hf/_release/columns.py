@@ -7,7 +7,7 @@ from typing import Any
 
 from datasets import Image, List, Value, Video as VideoFeature
 
-from surglavi_hf._records import Segment, Video
+from surglavi_hf._records import Question, Segment, Video
 from surglavi_hf._release.chat import Turn, completion_turns, prompt_turns
 
 TEXT, _NUMBER, _INTEGER, _FLAG = Value("string"), Value("float64"), Value("int64"), Value("bool")
@@ -42,6 +42,19 @@ def _prompt(segment: Segment) -> list[Turn]:
     return prompt_turns(segment.prompt.system, segment.prompt.question, len(segment.media))
 
 
+def _question(segment: Segment) -> Question:
+    assert segment.question
+    return segment.question
+
+
+def _evidence(segment: Segment) -> list[dict[str, Any]]:
+    return [
+        {"kind": e.kind, "value": e.value, "t_start": e.span.start / 1000, "t_end": e.span.end / 1000}
+        | {"sentence": e.sentence}
+        for e in _question(segment).evidence
+    ]
+
+
 COLUMNS: dict[str, Column] = {
     "id": _row(TEXT, "The row's id. It stays the same in a rebuild.", "id"),
     "video": _video(TEXT, "The video's name.", "id"),
@@ -49,7 +62,9 @@ COLUMNS: dict[str, Column] = {
     "t_end": _row(_NUMBER, "Seconds to the end, which is not included.", "t_end"),
     "narration": _row(TEXT, "What is said, in whole sentences.", "narration"),
     "text_source": _row(
-        TEXT, "`structured` if most words are from a supplied transcript, `whisper` if recognised.", "text_source"
+        TEXT,
+        "`structured` if most words are from a supplied transcript, `whisper` if recognised, `labels` if not spoken.",
+        "text_source",
     ),
     "speech_share": _row(_NUMBER, "Share of the window during which a sentence is being spoken.", "speech_share"),
     "frame_times": _row(
@@ -66,8 +81,8 @@ COLUMNS: dict[str, Column] = {
     "caption": _row(TEXT, "The text to train on.", "caption"),
     "caption_source": _row(
         TEXT,
-        "`narration` as spoken, `enriched` by a language model, edited by a `reviewer`, or `captioner:` and the name "
-        "of the function that wrote it (model-labelled).",
+        "`narration` as spoken, `enriched` by a language model, made from `labels`, `labels_rephrased` by a language "
+        "model, edited by a `reviewer`, or `captioner:` and the name of the function that wrote it (model-labelled).",
         "caption_source",
     ),
     "reviewer_edit": _row(
@@ -85,6 +100,20 @@ COLUMNS: dict[str, Column] = {
     "descriptive_score": _row(_NUMBER, "The local text filter's score, from 0 to 1.", "descriptive_score"),
     "filter_reason": _row(
         TEXT, "Why it was left out, or null if it was kept.", lambda segment: segment.reason and str(segment.reason)
+    ),
+    "labels": _row(None, "For each kind of label, those in the row's span, spelt as in the label files.", "labels"),
+    "question_type": _row(TEXT, "What the question is about, such as `phase`.", "question.type"),
+    "answer_form": _row(
+        TEXT, "`yes_no`, `choice`, or open: `name`, `list`, `sequence`, `number`, `interval`, `text`.", "question.form"
+    ),
+    "question": _row(TEXT, "The question, with any choices.", "question.text"),
+    "choices": _row(List(TEXT), "The choices in order, if it has any.", lambda row: list(_question(row).choices)),
+    "answer": _row(TEXT, "The right answer.", "question.answer"),
+    "answer_source": _row(TEXT, "`labels`, or `model` if question and answer are model-labelled.", "question.source"),
+    "evidence": _row(
+        List({"kind": TEXT, "value": TEXT, "t_start": _NUMBER, "t_end": _NUMBER, "sentence": _INTEGER}),
+        "The labels or sentences on which the answer rests. `sentence` is the place in the video's transcript, from 0.",
+        _evidence,
     ),
     "masks": _video(
         List(List(_NUMBER)),
@@ -104,6 +133,9 @@ COLUMNS: dict[str, Column] = {
 }
 
 
+_ONLY_IN_ROWS = {"labels", "question_type", "answer_form", "question", "choices", "answer", "answer_source", "evidence"}
+
+
 def extra_column_name(name: str) -> str:
     """A column of the user's must not take the place of one of ours."""
-    return f"sheet_{name}" if name in COLUMNS else name
+    return f"sheet_{name}" if name in COLUMNS.keys() - _ONLY_IN_ROWS else name

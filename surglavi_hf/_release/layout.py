@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Literal
 
-from datasets import Features
+from datasets import Features, List
 
 from surglavi_hf._records import LEVELS, MediaStore, Segment, Video, sentence_segments
 from surglavi_hf._release.columns import COLUMNS, TEXT, extra_column_name
@@ -24,10 +24,14 @@ class Config:
     has_removed_text: bool = False
     extra_columns: tuple[str, ...] = ()
     """The user's own, from videos.csv."""
+    label_kinds: tuple[str, ...] = ()
+    """The fields of the column `labels`."""
 
     @property
     def features(self) -> Features:
         ours = {name: COLUMNS[name].feature for name in self.columns}
+        if self.label_kinds:
+            ours["labels"] = {kind: List(TEXT) for kind in self.label_kinds}
         return Features(ours | dict.fromkeys(self.extra_columns, TEXT))
 
     @property
@@ -84,6 +88,13 @@ class Layout:
         extra = tuple(map(extra_column_name, names))
         return replace(self, configs=tuple(c if c.select else replace(c, extra_columns=extra) for c in self.configs))
 
+    def with_labels(self, kinds: Iterable[str]) -> "Layout":
+        def labelled(config: Config) -> Config:
+            has_rows = set(_EVERY_ROW) <= set(config.columns)
+            return replace(config, columns=(*config.columns, "labels"), label_kinds=own) if has_rows else config
+
+        return replace(self, configs=tuple(map(labelled, self.configs))) if (own := tuple(kinds)) else self
+
 
 def loaded(segments: Iterable[Segment], store: MediaStore | None) -> Iterator[Segment]:
     """The segments with their frames or clips, read one at a time."""
@@ -128,6 +139,15 @@ _CLIP = (
 )
 FRAMES = Config("frames", "Frames of the kept clips, by id", ("id", *_SPAN, "frame_times", "images"), _with_images)
 CLIPS = Config("clips", "The kept rows as video, by id", ("id", *_SPAN, "clip"), lambda v: loaded(v.kept, v.clips))
+QA = Config(
+    "qa",
+    "Questions and answers as chat records",
+    (
+        *("id", *_SPAN, "question_type", "answer_form", "question", "choices", "answer", "answer_source", "evidence"),
+        *("frame_times", *_EVERY_ROW, "images", "prompt", "completion"),
+    ),
+    lambda video: loaded(video.questions, video.images),
+)
 SENTENCES = Config(
     "sentences",
     "The timed transcript, each sentence once",
@@ -149,6 +169,7 @@ WINDOWS = Layout(
         SENTENCES,
         _unfiltered("Every window, without images", *_WINDOW),
         CLIPS,
+        QA,
     ),
     row_configs=("windows",),
     kept_config="windows",
@@ -167,6 +188,7 @@ HIERARCHY = Layout(
         SENTENCES,
         FRAMES,
         CLIPS,
+        QA,
     ),
     row_configs=LEVELS,
     kept_config="mixed",

@@ -140,6 +140,8 @@ class Manifest(BaseModel):
     sentences_removed: dict[str, int] = {}
     counts: dict[str, int] = {}
     """Further tallies, such as failed videos."""
+    label_kinds: list[str] = []
+    """The fields of the column `labels`, if the rows have it."""
     screen: ScreenEntry | None = None
     review: ReviewEntry | None = None
     review_log: ReviewLog | None = None

@@ -44,6 +44,8 @@ class Statistics:
     seconds: dict[str, NDArray[np.float64]]
     words: dict[str, NDArray[np.float64]]
     sample: dict[str, Any]
+    caption_sources: Counter[str]
+    """Kept rows by `caption_source`, for a release with labels."""
 
 
 def compute_statistics(release: Path, manifest: Manifest, layout: Layout) -> Statistics:
@@ -69,6 +71,8 @@ def compute_statistics(release: Path, manifest: Manifest, layout: Layout) -> Sta
             if plotted:
                 seconds[config].append(pc.subtract(table["t_end"], table["t_start"]).to_numpy())
                 words[config].append(pc.count_substring(table[text].fill_null(""), " ").to_numpy() + 1.0)
+    kept = manifest.configs[layout.kept_config].splits.values() if manifest.label_kinds else ()
+    labelled = [name for part in kept for name in part.files]
     return Statistics(
         sizes,
         sorted(procedures.values(), key=lambda procedure: (-procedure.rows.total(), procedure.name)),
@@ -76,6 +80,7 @@ def compute_statistics(release: Path, manifest: Manifest, layout: Layout) -> Sta
         {config: np.concatenate(parts) for config, parts in seconds.items()},
         {config: np.concatenate(parts) for config, parts in words.items()},
         next(_samples(release, manifest)),
+        Counter(_read(release, labelled, ["caption_source"])[0].to_pylist() if labelled else ()),
     )
 
 

@@ -18,6 +18,7 @@ from surglavi_hf._reporter import Reporter
 def write_release(draft: Draft, out: Path, reporter: Reporter, templates: Path | None = None) -> Manifest:
     require_rows(draft)
     manifest = draft.manifest.model_copy(deep=True)
+    manifest.label_kinds = list(draft.layout.config(draft.layout.kept_config).label_kinds)
     with replacing(out, reporter) as folder, reporter.task("Writing the release", manifest.rows) as set_done:
         written = 0
 

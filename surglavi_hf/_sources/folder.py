@@ -22,6 +22,8 @@ _PART_IN_NAME = re.compile(r"(?<![a-z])(?:part|pt|chapter)[ _.-]?\d+|(?<=^vts_\d
 @dataclass
 class Folder:
     videos: list[Video] = field(default_factory=list)
+    others: list[Video] = field(default_factory=list)
+    """For one shard: the videos of all shards."""
     columns: list[str] = field(default_factory=list)
     """The further columns that the user chose to publish."""
     failures: list[Failure] = field(default_factory=list)

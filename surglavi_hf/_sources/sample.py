@@ -1,4 +1,4 @@
-"""The demo's input: three cartoon operations, drawn here, with timed transcripts in three formats."""
+"""The demo's input: four cartoon operations, drawn here. Three are narrated and one is silent, and all have labels."""
 
 import csv
 import io
@@ -21,6 +21,8 @@ _STEPS = (
     "The scissors divide the {stalk} beside the clip, and the stump stays dry.",
     "The {organ} is pulled free and withdrawn to the upper left.",
 )
+_PHASES = ("Exposure", "Clipping", "Division", "SpecimenRemoval")
+LABELS = "labels.csv"
 _END = _SLIDE + _STEP * len(_STEPS)
 _STEEL = (205, 210, 218)
 
@@ -28,7 +30,8 @@ _STEEL = (205, 210, 218)
 @dataclass(frozen=True)
 class _Case:
     name: str
-    suffix: str
+    suffix: str | None
+    """Of its transcript."""
     procedure: str
     organ: str
     stalk: str
@@ -40,6 +43,7 @@ _CASES = (
     _Case("gallbladder_1", ".srt", "Cholecystectomy", "gallbladder", "cystic duct", (110, 160, 90), (150, 100)),
     _Case("gallbladder_2", ".vtt", "Cholecystectomy", "green fundus", "cystic artery", (70, 135, 110), (190, 130)),
     _Case("appendix_1", ".csv", "Appendectomy", "appendix", "mesoappendix", (235, 170, 150), (120, 140)),
+    _Case("appendix_silent", None, "Appendectomy", "appendix", "mesoappendix", (225, 190, 120), (170, 95)),
 )
 
 
@@ -47,10 +51,25 @@ def write_sample(folder: Path) -> Path:
     for case in _CASES:
         if not (folder / f"{case.name}.mp4").exists():
             write_video(folder / f"{case.name}.mp4", _pictures(case), _END * 1000 + 4000)
-        write_text(folder / f"{case.name}{case.suffix}", _transcript(case))
+        if case.suffix:
+            write_text(folder / f"{case.name}{case.suffix}", _transcript(case))
+    write_text(folder / LABELS, "".join(["video,start,end,phase,instrument,verb,target\n", *map(_labels, _CASES)]))
     rows = [f"{case.name}.mp4,A drawn {case.procedure.lower()},{case.procedure}\n" for case in _CASES]
     write_text(folder / "videos.csv", "".join(["file,title,procedure\n", *rows]))
     return folder
+
+
+def _labels(case: _Case) -> str:
+    """The grasper stays in view throughout, while the other instruments come and go."""
+    acts = [
+        (0, 3, "grasper", "retract", case.organ),
+        (1, 2, "clipper", "clip", case.stalk),
+        (2, 3, "scissors", "cut", case.stalk),
+        (3, 4, "grasper", "remove", case.organ),
+    ]
+    rows = [(index, index + 1, f"{phase},,,") for index, phase in enumerate(_PHASES)]
+    rows += [(first, last, ",".join(["", *act])) for first, last, *act in acts]
+    return "".join(f"{case.name},{_SLIDE + a * _STEP},{_SLIDE + b * _STEP},{cells}\n" for a, b, cells in rows)
 
 
 def _transcript(case: _Case) -> str:

@@ -32,6 +32,7 @@ class Row:
     """For messages: the file, any tab, and the line."""
     headings: Mapping[str, str] = field(default_factory=dict)
     """Each column's heading as the user wrote it."""
+    tab: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class _Table:
     place: str
     heading: list[str]
     body: list[tuple[int, list[str]]]
+    tab: str = ""
 
 
 def read_table(
@@ -90,7 +92,7 @@ def _tabs(path: Path, required: Required, aliases: Aliases, warn: Warn) -> Itera
     for name, rows in tabs.items():
         place = f"{path.name}, tab {name!r}" if len(tabs) > 1 else path.name
         if heading := _find_heading(rows, required, aliases):
-            yield _Table(place, heading, list(enumerate(rows, 1))[rows.index(heading) + 1 :])
+            yield _Table(place, heading, list(enumerate(rows, 1))[rows.index(heading) + 1 :], name)
         elif len(tabs) > 1:
             warn(f"{place} is not used: it has {_no_header(required)}.")
 
@@ -135,7 +137,7 @@ def _rows(table: _Table, aliases: Aliases) -> Iterator[Row]:
         if "".join(row).strip() and _names(row, aliases) != names:
             padded = [*row, *[""] * len(names)]
             cells = {name: tidy(cell) for name, cell in zip(names, padded, strict=False) if name}
-            yield Row(line, cells, f"{table.place}, line {line}", headings)
+            yield Row(line, cells, f"{table.place}, line {line}", headings, table.tab)
 
 
 def _quotes_balance(lines: list[str]) -> bool:

@@ -252,7 +252,9 @@ def test_paths_stay_local_after_datasets_has_patched_the_builders(tmp_path):
 def test_the_demo_builds_and_loads_a_release(cli, tmp_path):
     run = cli("demo", "--out", tmp_path / "demo")
     assert run.status == 0
-    assert "Loaded 14 training rows" in run.err
+    assert "warning" not in run.err
+    assert "appendix_silent" in run.err
+    assert "training questions in `qa`" in run.err
     assert sum(map(len, contents(tmp_path / "demo.work/sample").values())) < 2_000_000
 
 

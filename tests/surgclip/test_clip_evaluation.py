@@ -10,12 +10,12 @@ pytest.importorskip("torch", reason="needs the clip extra")
 from surglavi_hf import SurgLaViError
 from surglavi_hf._media.clips import Footage
 from surglavi_hf._media.encode import write_video
+from surglavi_hf._sources.labels.tracks import Track
 from surglavi_hf._surgclip.encoders import Encoder, load_encoder
 from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS, read_labels
 from surglavi_hf._surgclip.evaluation.examples import Examples, some_frames, some_videos
 from surglavi_hf._surgclip.evaluation.features import window_features
 from surglavi_hf._surgclip.evaluation.footage import FootageFinder, windows
-from surglavi_hf._surgclip.evaluation.labels import Track
 from surglavi_hf._surgclip.evaluation.mstcn import fit_mstcn
 from surglavi_hf._surgclip.evaluation.prompts import built_in
 from tests.support.clip_inputs import needs_models, one_line, picture, save_small_model

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 from surglavi_hf import SurgLaViError
+from surglavi_hf._sources.labels.tracks import name_key
 from surglavi_hf._surgclip.evaluation import metrics
 from surglavi_hf._surgclip.evaluation.benchmarks import BENCHMARKS, read_labels
-from surglavi_hf._surgclip.evaluation.labels import name_key
 from surglavi_hf._surgclip.evaluation.prompts import built_in, prompts_for
 from surglavi_hf._surgclip.evaluation.triplets import part_names
 from tests.support.inputs import SHARED, needs_shared

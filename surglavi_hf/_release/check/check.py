@@ -9,6 +9,7 @@ from typing import Any
 import huggingface_hub
 
 from surglavi_hf._release.check.balance import find_imbalance, find_repeats
+from surglavi_hf._release.check.blind import find_guessable
 from surglavi_hf._release.check.chat_subject import read_records
 from surglavi_hf._release.check.findings import Finding
 from surglavi_hf._release.check.leaks import find_contamination, find_leaks
@@ -17,6 +18,7 @@ from surglavi_hf._release.check.subject import Subject
 from surglavi_hf._release.check.trainer import TrainerReport
 from surglavi_hf._release.manifest import MANIFEST
 from surglavi_hf._release.reader import Release, is_hub_id, open_release, reading_hub
+from surglavi_hf._release.score.blind import Baseline
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
 
@@ -37,6 +39,8 @@ class CheckReport:
     findings: list[Finding]
     """Faults first."""
     trainer: TrainerReport | None
+    blind_baseline: list[Baseline]
+    """For a release with questions: what a model that sees no frame scores, beside chance."""
 
     @property
     def ok(self) -> bool:
@@ -76,6 +80,7 @@ def read_subject(name: str, source: Source, reporter: Reporter) -> Subject:
 
 def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerReport | None = None) -> CheckReport:
     findings = [*subject.faults, *find_leaks(subject), *find_repeats(subject), *find_imbalance(subject)]
+    findings += find_guessable(subject.baselines)
     for other in others:
         findings += find_contamination(subject, other)
     by_message: dict[str, list[str]] = {}
@@ -84,4 +89,4 @@ def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerRepo
     findings += [Finding("trainer", f"{message}.", tuple(rows)) for message, rows in by_message.items()]
     findings = sorted(dict.fromkeys(findings), key=lambda finding: not finding.is_fault)
     rows = dict(Counter(item.split for item in subject.items))
-    return CheckReport(subject.name, rows, len(subject.by_video()), findings, trainer)
+    return CheckReport(subject.name, rows, len(subject.by_video()), findings, trainer, subject.baselines)

@@ -15,6 +15,7 @@ from surglavi_hf._release.check.integrity import check_card, check_files, check_
 from surglavi_hf._release.check.subject import Item, Subject, quick_hash
 from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
+from surglavi_hf._release.score.questions import release_baselines
 from surglavi_hf._release.segments import span_of, turn_texts
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._stages.cut.windows import frame_times
@@ -40,6 +41,7 @@ def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
     subject.faults = list(check_files(release))
     subject.faults += [] if subject.faults else check_local_paths(release)
     subject.faults += check_card(release)
+    subject.baselines = [] if subject.faults else release_baselines(release)
 
     wrong: dict[str, list[str]] = defaultdict(list)
     durations = {row.get("video"): row.get("duration") for _, row in _rows(release, "videos", subject)}

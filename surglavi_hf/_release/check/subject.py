@@ -9,6 +9,7 @@ from PIL import Image
 from surglavi_hf._media.fingerprint import Prints, frame_hash
 from surglavi_hf._records import Span
 from surglavi_hf._release.check.findings import Finding
+from surglavi_hf._release.score.blind import Baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ class Subject:
     """By row: a digest of its frames, if it has any that are not blank or slides."""
     faults: list[Finding] = field(default_factory=list)
     """Those met while reading."""
+    baselines: list[Baseline] = field(default_factory=list)
     val_fraction: float | None = None
     repeats_are_inherited: bool = False
     """SurgLaVi-β has repeated rows, and its import keeps them unless asked."""

@@ -88,6 +88,7 @@ def layout_of(releases: Sequence[Release]) -> Layout:
     layout = releases[0].layout
     about = next(config for config in layout.configs if config.select is None)
     stored = (name for release in releases for name in release.columns(about.name))
+    layout = layout.with_labels(sorted({kind for release in releases for kind in release.manifest.label_kinds}))
     return layout.with_sheet_columns(dict.fromkeys(name for name in stored if name not in about.columns))
 
 
@@ -110,6 +111,8 @@ def stored_rows(
                     row[new] = row.pop(old)
                 for name, value in fill.items():
                     row[name] = value(row)
+                if config.label_kinds:
+                    row["labels"] = {kind: (row["labels"] or {}).get(kind, []) for kind in config.label_kinds}
                 yield split, row
 
 

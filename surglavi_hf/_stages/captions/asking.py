@@ -18,7 +18,7 @@ from surglavi_hf._sources.plain_text import read_text, tidy
 from surglavi_hf._stages.cut.segment import Cuts
 
 EARLIER_CAPTIONS = 5
-PROMPTS = ("segment", "judge", "enrich", "classify")
+PROMPTS = ("segment", "judge", "enrich", "classify", "rephrase", "question")
 _MOST_SENTENCES = 150  # in a request; models lose count in longer lists
 _MOST_CLIPS = 20
 _REPLY_TOKENS_PER_ITEM = 24
@@ -110,7 +110,7 @@ class Asker:
                 if [verdict.number for verdict in reply.verdicts] != list(range(1, len(part) + 1)):
                     raise ValueError(f"It must have one verdict for each number from 1 to {len(part)}, in order.")
 
-            messages = self._messages("judge", {"clips": self._numbered("judge", clips[part.start : part.stop])})
+            messages = self.messages("judge", {"clips": self._numbered("judge", clips[part.start : part.stop])})
             return [v.descriptive for v in self.model.ask(messages, Verdicts, _room_for(len(part)), check).verdicts]
 
         return [v for part in self.map(ask, self._parts("judge", clips, _MOST_CLIPS, overlap=False)) for v in part]
@@ -126,7 +126,7 @@ class Asker:
 
         for skipped in range(len(earlier) + 1):
             data = {"title": title, "procedure": procedure, "earlier": earlier[skipped:], "narration": narration}
-            messages = self._messages(f"enrich_{level}", data)
+            messages = self.messages(f"enrich_{level}", data)
             if estimate_tokens(json.dumps(messages, ensure_ascii=False)) + _CAPTION_TOKENS + 100 <= self.context:
                 return tidy(self.model.ask(messages, Caption, _CAPTION_TOKENS, check).caption)
         return None
@@ -137,7 +137,7 @@ class Asker:
                 raise ValueError("Each value must be a short name.")
 
         data = {"title": title and title[:300], "narration": _cut_to(narration, min(1500, self._room("classify") // 2))}
-        reply = self.model.ask(self._messages("classify", data), Catalogue, 150, check)
+        reply = self.model.ask(self.messages("classify", data), Catalogue, 150, check)
         labels = {name: tidy(value or "").lower() for name, value in reply.model_dump().items()}
         return {name: value for name, value in labels.items() if value not in ("", "null", "none", "unknown")}
 
@@ -151,7 +151,7 @@ class Asker:
             if wrong := [(a, b) for a, b in pairwise(starts) if b <= a]:
                 raise ValueError(f"The numbers must rise throughout, but {wrong[0][1]} follows {wrong[0][0]}.")
 
-        messages = self._messages("segment", {"sentences": self._numbered("segment", sentences)})
+        messages = self.messages("segment", {"sentences": self._numbered("segment", sentences)})
         phases = self.model.ask(messages, Outline, _room_for(len(sentences)), check).phases
         steps = [step.task_starts for phase in phases for step in phase.steps]
         return {
@@ -160,7 +160,7 @@ class Asker:
             "coarse": [phase.steps[0].task_starts[0] for phase in phases],
         }
 
-    def _messages(self, prompt: str, data: dict[str, Any]) -> Messages:
+    def messages(self, prompt: str, data: dict[str, Any]) -> Messages:
         content = json.dumps(data, ensure_ascii=False).replace("<|", "\\u003c|")  # a server would read it as a token
         return [{"role": "system", "content": self.prompts[prompt]}, {"role": "user", "content": content}]
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from surglavi_hf._records import Reason, Segment, Span
+from surglavi_hf._records import Filter, Reason, Segment, Span
 from surglavi_hf._settings import HierarchySettings, WindowsSettings
 from surglavi_hf._sources.transcripts.words import count_words
 from surglavi_hf._stages.filters.scenes import Vote
@@ -15,6 +15,11 @@ _BLANK_CONTRAST = 8  # of 255 levels
 
 def no_narration(segment: Segment) -> str | None:
     return None if segment.text.strip() else Reason.NO_NARRATION
+
+
+def on_narration(segment: Segment, own: Filter) -> str | None:
+    """A filter of speech has no say on a caption from labels."""
+    return None if segment.text_source == "labels" else own(segment)
 
 
 def phrase_loop(segment: Segment, settings: WindowsSettings) -> str | None:

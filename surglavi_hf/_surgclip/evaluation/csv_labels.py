@@ -1,15 +1,13 @@
 """A lab's own labels, as a table: by span of time, by moment, or by image file."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from surglavi_hf._clock import parse_seconds
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.timeline import MAX_HOURS
-from surglavi_hf._sources.table import Row, read_table
-from surglavi_hf._surgclip.evaluation.labels import (
+from surglavi_hf._sources.labels.tables import read_number
+from surglavi_hf._sources.labels.tracks import (
     MILLISECONDS,
     Labels,
     multi_track,
@@ -18,6 +16,7 @@ from surglavi_hf._surgclip.evaluation.labels import (
     single_track,
     split_name,
 )
+from surglavi_hf._sources.table import Row, read_table
 
 _ALIASES = {"class": "label", "phase": "label", "step": "label", "tool": "label", "action": "label", "image": "path"}
 _ALIASES |= {"second": "time", "seconds": "time", "t_start": "start", "t_end": "end"}
@@ -90,9 +89,7 @@ def _frames(row: Row, form: set[str], where: str) -> tuple[str, Iterable[int]]:
 
 
 def _milliseconds(text: str, where: str) -> int:
-    if re.fullmatch(r"[1-9]\d?,\d{3}", text):
-        raise SurgLaViError(f"{where}: {text} could be seconds or thousands of them. Write it without the comma.")
-    seconds = parse_seconds(text, where)
+    seconds = read_number(text, where)
     if not 0 <= seconds <= MAX_HOURS * 3600:
         raise SurgLaViError(f"{where}: {text} is not within the first {MAX_HOURS} hours. Times are in seconds.")
     return round(seconds * 1000)

@@ -10,12 +10,12 @@ from typing import Any
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import value_digest, write_text
 from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.labels.tracks import Labels, Track
 from surglavi_hf._surgclip.encoders import Encoder, load_encoder
 from surglavi_hf._surgclip.evaluation.benchmarks import Benchmark, read_labels
 from surglavi_hf._surgclip.evaluation.examples import Examples
 from surglavi_hf._surgclip.evaluation.features import window_features
 from surglavi_hf._surgclip.evaluation.footage import Footage, FootageFinder
-from surglavi_hf._surgclip.evaluation.labels import Labels, Track
 from surglavi_hf._surgclip.evaluation.metrics import summarise
 from surglavi_hf._surgclip.evaluation.prompts import prompts_for
 from surglavi_hf._surgclip.evaluation.protocols import Point, learn, points, predict, zero_shot

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from surglavi_hf._files import atomic_file, value_digest
+from surglavi_hf._sources.labels.tracks import Indices
 from surglavi_hf._surgclip.encoders import Encoder, Vectors
 from surglavi_hf._surgclip.evaluation.footage import Footage, windows
-from surglavi_hf._surgclip.evaluation.labels import Indices
 
 _FORMAT_VERSION = 1
 _WINDOWS_AT_ONCE = 32

@@ -13,9 +13,9 @@ from PIL import Image
 from surglavi_hf._clock import clock_text
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, value_digest
-from surglavi_hf._media.clips import read_images, timeline_of
+from surglavi_hf._media import clips
 from surglavi_hf._sources.folder import VIDEO_SUFFIXES, list_files
-from surglavi_hf._surgclip.evaluation.labels import MILLISECONDS, Clock, Indices, Track, name_key, place_of_image
+from surglavi_hf._sources.labels.tracks import MILLISECONDS, Clock, Indices, Track, name_key, place_of_image
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".bmp"}
 _SLACK = 2  # seconds by which labels and pictures may differ in length
@@ -58,7 +58,7 @@ class _Video:
 
     def images(self, positions: Sequence[int]) -> Iterator[Image.Image]:
         for start in range(0, len(positions), _FRAMES_AT_ONCE):
-            yield from read_images(self.path, positions[start : start + _FRAMES_AT_ONCE])
+            yield from clips.Footage(self.path).images(positions[start : start + _FRAMES_AT_ONCE])
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class FootageFinder:
 
 
 def _open_video(track: Track, path: Path, clock: Clock) -> Footage:
-    times, duration = clock.times(track.frames), timeline_of(path).info.duration
+    times, duration = clock.times(track.frames), clips.timeline_of(path).info.duration
     if times[-1] > duration + _SLACK * 1000:
         raise SurgLaViError(
             f"{path.name} ends at {clock_text(duration)}, but its labels run to {clock_text(int(times[-1]))}."

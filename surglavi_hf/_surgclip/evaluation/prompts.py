@@ -2,21 +2,15 @@
 
 import json
 import tomllib
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._sources.labels.benchmarks import built_in
+from surglavi_hf._sources.labels.tracks import Labels, name_key
 from surglavi_hf._sources.plain_text import read_text
-from surglavi_hf._surgclip.evaluation.labels import Labels, name_key
 from surglavi_hf._surgclip.evaluation.triplets import part_names
 
 Prompts = dict[str, list[str]]
-
-
-@cache
-def built_in(table: str | None) -> dict[str, str]:
-    return tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))[table] if table else {}
 
 
 def prompts_for(labels: Labels, task: str, table: str | None, file: Path | None) -> Prompts:

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._sources.labels.tracks import Labels, Track, name_key
 from surglavi_hf._sources.table import read_table
 from surglavi_hf._surgclip.evaluation.csv_labels import read_split
-from surglavi_hf._surgclip.evaluation.labels import Labels, Track, name_key
 
 _VALIDATION_SHARE = 0.2
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.timeline import MAX_HOURS
-from surglavi_hf._sources.plain_text import read_text, tidy
-from surglavi_hf._surgclip.evaluation.labels import (
+from surglavi_hf._sources.labels.marks import in_form_of
+from surglavi_hf._sources.labels.tracks import (
     Labels,
     Track,
     multi_track,
@@ -19,6 +19,7 @@ from surglavi_hf._surgclip.evaluation.labels import (
     single_track,
     split_name,
 )
+from surglavi_hf._sources.plain_text import read_text, tidy
 
 _CHOLECT50_PLACES = {"triplet": 0, "tool": 1, "phase": 14}
 _CHOLECT50_SCORE = 2
@@ -35,21 +36,18 @@ _COCO_NAMES = {
 
 
 @contextmanager
-def _document(path: Path, form: str) -> Iterator[Any]:
+def json_document(path: Path, form: str) -> Iterator[Any]:
     try:
         document = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise SurgLaViError(f"{path.name} is not well-formed JSON: {error}.") from error
-    try:
+    with in_form_of(form, path):
         yield document
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise SurgLaViError(f"{path.name} is not in the form of {form}: {cause}.") from error
 
 
 def read_cholect50(path: Path, video: str, task: str, count: int, scored: bool) -> Track:
     """In predictions, the instrument's score stands for the triplet's."""
-    with _document(path, "CholecT50") as document:
+    with json_document(path, "CholecT50") as document:
         marks: list[tuple[int, int | None, float]] = []
         for frame, instances in document["annotations"].items():
             marks.append((int(frame), None, 0))
@@ -65,26 +63,32 @@ def read_cholect50(path: Path, video: str, task: str, count: int, scored: bool) 
         return multi_track(video, marks, count, path.name)
 
 
+def bypass_spans(document: Any, kind: str) -> Iterator[tuple[int, int, str]]:
+    """The start and end in milliseconds, and the name, of each phase or step."""
+    for span in document[f"{kind}s"]:
+        start, end = int(float(span["start"])), int(float(span["end"]))
+        if not 0 <= start <= end <= MAX_HOURS * 3_600_000:
+            raise ValueError(f"a {kind} runs from {start} to {end} ms")
+        yield start, end, span["label_name"]
+
+
 def read_bypass(path: Path, video: str, classes: Sequence[str]) -> Track:
     """Spans in milliseconds, looked at once a second. The frame at second 0 is number 1."""
     known = {name_key(name): index for index, name in enumerate(classes)}
-    with _document(path, "MultiBypass140") as document:
+    with json_document(path, "MultiBypass140") as document:
         marks = []
-        for span in document["phases"]:
-            key, start, end = name_key(span["label_name"]), int(float(span["start"])), int(float(span["end"]))
-            if key in _NOT_BYPASS_PHASES:
+        for start, end, name in bypass_spans(document, "phase"):
+            if (key := name_key(name)) in _NOT_BYPASS_PHASES:
                 continue
             if key not in known:
-                raise ValueError(f"there is no phase {span['label_name']!r}")
-            if not 0 <= start <= end <= MAX_HOURS * 3_600_000:
-                raise ValueError(f"a phase runs from {start} to {end} ms")
+                raise ValueError(f"there is no phase {name!r}")
             marks += [(second + 1, known[key]) for second in range(-(-start // 1000), -(-end // 1000))]
         return single_track(video, marks, path.name)
 
 
 def read_coco(path: Path, task: str, multi: bool) -> Labels | None:
     """None if the file has no labels for this task. The file's name gives the split."""
-    with _document(path, "COCO") as document:
+    with json_document(path, "COCO") as document:
         lists, fields = _COCO_NAMES[task]
         categories = next((document[name] for name in lists if name in document), None)
         field = next((name for name in fields if any(name in entry for entry in document["annotations"])), None)

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._sources.labels.tracks import Track, multi_track, name_key, single_track
 from surglavi_hf._sources.plain_text import read_text, tidy
-from surglavi_hf._surgclip.evaluation.labels import Track, multi_track, name_key, single_track
 
 # As numpy.savetxt writes them too; but not 1.000, which may be a thousand.
 _NUMBER = re.compile(r"(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,12}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")

@@ -1,0 +1,98 @@
+"""The steps that make the `qa` rows.
+
+Between `ask` and `set_questions_aside` they lie among a video's other rows, so that whatever screens, masks or
+encodes a row's frames does the same for theirs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from surglavi_hf._files import value_digest
+from surglavi_hf._records import Corpus, Prompt, Question, Reason, Segment, Sentence, Span, Video, row_id
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._settings import VideoSettings
+from surglavi_hf._stages.captions.asking import Asker
+from surglavi_hf._stages.privacy.identifiers import redact
+from surglavi_hf._stages.questions.facts import Facts
+from surglavi_hf._stages.questions.from_labels import label_questions
+from surglavi_hf._stages.questions.from_narration import MOST_SENTENCES, narration_questions
+
+_SYSTEM = "You watch surgical video closely and answer from what it shows."
+_LONGEST_PAUSE = 10_000  # milliseconds, within the sentences of one request
+
+
+def ask_of_labels(video: Video, settings: VideoSettings) -> Video:
+    """Nothing is asked about footage whose row a reviewer has rejected."""
+    facts = Facts(video.labels, _rejected(video), video.length, settings.question_frames, f"{settings.seed} {video.id}")
+    return _with_rows(video, label_questions(facts, settings.question_rounds, not settings.partial_labels))
+
+
+def ask_of_narration(video: Video, asker: Asker, settings: VideoSettings) -> Video:
+    def ask(sentences: dict[int, Sentence]) -> list[Question]:
+        return narration_questions(asker, sentences, settings.question_frames)
+
+    barred = [*_rejected(video), *(label.span for label in video.labels if label.role == "out_of_body")]
+    found = (question for some in asker.map(ask, list(_passages(video))) for question in some)
+    return _with_rows(video, [question for question in found if not any(map(question.span.overlaps, barred))])
+
+
+def _rejected(video: Video) -> list[Span]:
+    return [row.span for row in video.segments if row.reason == Reason.REVIEWER]
+
+
+def _passages(video: Video) -> Iterator[dict[int, Sentence]]:
+    """Runs of the sentences that kept rows hold as they were said. What a reviewer has reworded is left out."""
+    narrated = [row for row in video.segments if row.narration and not row.question]
+    kept = [row.span for row in narrated if not row.reason and row.level in ("window", "fine")]
+    edited = [row.span for row in narrated if row.caption_source == "reviewer"]
+    passage: dict[int, Sentence] = {}
+    end = 0
+    for place, sentence in enumerate(video.sentences):
+        usable = not sentence.reason and any(map(sentence.span.overlaps, kept))
+        usable = usable and not any(map(sentence.span.overlaps, edited))
+        if passage and (not usable or len(passage) == MOST_SENTENCES or sentence.span.start - end > _LONGEST_PAUSE):
+            yield passage
+            passage = {}
+        if usable:
+            passage[place], end = sentence, sentence.span.end
+    if passage:
+        yield passage
+
+
+def _with_rows(video: Video, questions: list[Question]) -> Video:
+    def row(question: Question) -> Segment:
+        text, answer = (redact(text, video.edits.replacements) for text in (question.text, question.answer))
+        name = f"{row_id(video.id, 'qa', question.span)}:{value_digest(question.type, text)[:8]}"
+        return Segment(
+            *(name, video.id, "qa", question.span, None, answer),
+            frame_times=question.frame_times,
+            prompt=Prompt(_SYSTEM, text),
+            question=replace(question, text=text, answer=answer),
+        )
+
+    return replace(video, segments=(*video.segments, *{row.id: row for row in map(row, questions)}.values()))
+
+
+def set_questions_aside(corpus: Corpus, reporter: Reporter) -> Corpus:
+    corpus = corpus.map(_set_aside)
+    if not (count := sum(len(video.questions) for video in corpus.videos)):
+        reporter.warn(
+            "There are no questions. A video needs two different labels of a kind, or narration and --llm-url."
+        )
+    else:
+        reporter.note(f"The qa config has {count:,} questions.")
+    return corpus
+
+
+def _set_aside(video: Video) -> Video:
+    """A yes/no or multiple-choice set that has lost a question goes whole, or its balance would be lost."""
+
+    def set_of(row: Segment) -> tuple[str, str]:
+        assert row.question
+        return (row.question.text, "") if row.question.form in ("yes_no", "choice") else ("", row.id)
+
+    asked = [row for row in video.segments if row.question]
+    broken = {key for key, rows in groupby(sorted(asked, key=set_of), set_of) if any(row.reason for row in rows)}
+    kept = sorted((row for row in asked if set_of(row) not in broken), key=lambda row: (row.span, row.id))
+    return replace(video, segments=tuple(row for row in video.segments if not row.question), questions=tuple(kept))

@@ -1,0 +1,1 @@
+"""Rating any model's answers to a release's questions."""

@@ -1,0 +1,117 @@
+"""A baseline that learns from the training questions and sees no frame. A fair test keeps it at chance."""
+
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from string import ascii_uppercase
+
+from surglavi_hf._release.score.report import QaRow, Rater
+from surglavi_hf._sources.transcripts.words import words_of
+
+CLOSED = ("yes_no", "choice")
+_MOST_ROWS = 1000  # of one type of open question, in training and in the test
+_GUESSES = 10  # for each open question, to estimate chance
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    """`yes_no`, `choice`, or the type of an open question."""
+    questions: int
+    blind: float
+    chance: float
+
+    @property
+    def is_far_above_chance(self) -> bool:
+        """An open question names its subject, which rightly narrows the answers, and so has more room."""
+        room = 0.1 if self.name in CLOSED else 0.25
+        return self.blind - self.chance > max(room, 1 / math.sqrt(self.questions))  # two standard errors, at most
+
+
+def blind_baselines(train: Sequence[QaRow], test: Sequence[QaRow]) -> list[Baseline]:
+    """With no test rows, every third video is held out. One video alone gives nothing."""
+    if not test:
+        held_out = set(sorted({row["video"] for row in train})[1::3])
+        train, test = ([row for row in train if (row["video"] in held_out) == side] for side in (False, True))
+    learned, tested = _grouped(train), _grouped(test)
+    rater = Rater([*train, *test])
+    return [
+        _closed(name, learned[name], tested[name])
+        if name in CLOSED
+        else _open(name, learned[name], tested[name], rater)
+        for name in sorted(learned.keys() & tested.keys(), key=lambda name: (name not in CLOSED, name))
+    ]
+
+
+def _grouped(rows: Sequence[QaRow]) -> dict[str, list[QaRow]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row["answer_form"] if row["answer_form"] in CLOSED else row["question_type"]].append(row)
+    return groups
+
+
+def _options(row: QaRow) -> tuple[Sequence[str], int]:
+    """The possible answers, and the place of the right one."""
+    if row["answer_form"] == "choice":
+        return row["choices"], ascii_uppercase.find(row["answer"][0])
+    return ("yes", "no"), int(not row["answer"].casefold().startswith("yes"))
+
+
+def _features(row: QaRow, place: int) -> Iterator[Hashable]:
+    options, stem = _options(row)[0], row["question"].split("\n")[0]
+    option = options[place]
+    yield from [("place", place, len(options)), ("longest", len(option) == max(map(len, options)), len(options))]
+    yield from [("option", option), ("stem", stem, option), ("question", row["question"], option)]
+    yield from (("word", word, option) for word in dict.fromkeys(words_of(stem)))
+
+
+def _closed(name: str, train: Sequence[QaRow], test: Sequence[QaRow]) -> Baseline:
+    """Naive Bayes: each feature of an option counts by how much more often than by chance it was right."""
+    right: Counter[Hashable] = Counter()
+    expected: dict[Hashable, float] = defaultdict(float)
+    for row in train:
+        options, answer = _options(row)
+        for place in range(len(options)):
+            for feature in _features(row, place):
+                right[feature] += place == answer
+                expected[feature] += 1 / len(options)
+
+    def is_right(row: QaRow) -> bool:
+        options, answer = _options(row)
+        odds = [
+            sum(math.log((right[feature] + 1) / (expected[feature] + 1)) for feature in _features(row, place))
+            for place in range(len(options))
+        ]
+        return odds.index(max(odds)) == answer
+
+    return Baseline(name, len(test), fmean(map(is_right, test)), fmean(1 / len(_options(row)[0]) for row in test))
+
+
+def _open(name: str, train: Sequence[QaRow], test: Sequence[QaRow], rater: Rater) -> Baseline:
+    """The commonest answer to the most alike questions. Chance is an answer drawn evenly from those in training."""
+    chance = random.Random(0)
+    train, test = (chance.sample(list(rows), min(len(rows), _MOST_ROWS)) for rows in (train, test))
+    by_words: dict[frozenset[str], Counter[str]] = defaultdict(Counter)
+    for row in train:
+        by_words[frozenset(words_of(row["question"]))][row["answer"]] += 1
+
+    @cache
+    def guess(question: str) -> str:
+        words = frozenset(words_of(question))
+        nearest = max(by_words, key=lambda other: len(words & other) / max(1, len(words | other)))
+        return by_words[nearest].most_common(1)[0][0]
+
+    answers = sorted({row["answer"] for row in train})
+    marks: dict[tuple[str, str], float] = {}
+
+    def mark(row: QaRow, prediction: str) -> float:
+        if (key := (row["answer"], prediction)) not in marks:
+            marks[key] = rater(row, prediction)
+        return marks[key]
+
+    drawn = (mark(row, answer) for row in test for answer in chance.sample(answers, min(len(answers), _GUESSES)))
+    return Baseline(name, len(test), fmean(mark(row, guess(row["question"])) for row in test), fmean(drawn))

@@ -1,0 +1,1 @@
+"""Label files: phases, steps, actions and instruments, from tables, labelling tools and public benchmarks."""
