@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -33,14 +34,15 @@ def read_sound(path: Path, info: VideoInfo, track: int | None = None) -> Iterato
         yield from _read_file(path, info, track)
         return
     position = 0
-    for part, part_info, span in zip(parts_of(path), info.parts, info.part_spans, strict=True):
-        end = span.end * SAMPLE_RATE // 1000
-        for samples in _read_file(part, part_info, track) if part_info.has_sound else ():
-            samples = samples[: end - position]
+    for part, own, span in zip(parts_of(path), info.parts, info.part_spans, strict=True):
+        # Read from where the sound so far ends: a cut may have left the rest of it at the start of this file.
+        early = span.start - position * 1000 // SAMPLE_RATE
+        reach = replace(own, origin=own.origin - Fraction(early, 1000), duration=own.duration + early)
+        for samples in _read_file(part, reach, track) if own.has_sound else ():
+            samples = samples[: span.end * SAMPLE_RATE // 1000 - position]
             position += len(samples)
             yield samples
-        yield from _silence(end - position)
-        position = end
+    yield from _silence(info.duration * SAMPLE_RATE // 1000 - position)
 
 
 def channels_cancel(path: Path, track: int | None = None) -> bool:

@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -23,6 +23,7 @@ from surglavi_hf._records import Span
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 4352
 _DURATION_SLACK = 0.5  # seconds by which an intact file's header may promise too much
+_SEAM = 1  # seconds by which sound and picture may be apart where a recording was cut into files
 _SAME_SHAPE = 0.03  # by which the aspect ratios of two parts may differ
 
 
@@ -113,7 +114,7 @@ def join_timelines(path: Path, read: Callable[[Path], Timeline]) -> AnyTimeline:
     files = parts_of(path)
     if len(files) == 1:
         return read(path)
-    parts = tuple(map(read, files))
+    parts = tuple(accumulate(map(read, files), _following))
     sizes = [header.size for header in read_headers(path)]
     for file, (width, height) in zip(files, sizes, strict=True):
         if abs(width * sizes[0][1] / (height * sizes[0][0]) - 1) > _SAME_SHAPE:
@@ -133,6 +134,19 @@ def join_timelines(path: Path, read: Callable[[Path], Timeline]) -> AnyTimeline:
     promised = last.promised_duration and last_start + last.promised_duration
     info = VideoInfo(last_start + last.duration, promised, Fraction(0), any(info.has_sound for info in infos), infos)
     return JoinedTimeline(info, parts, sizes[0])
+
+
+def _following(before: Timeline, part: Timeline) -> Timeline:
+    """The part with its 0:00 where the picture before it ends. Sound that a cut left ahead adds no time."""
+    info, first_picture = part.info, int(part.slot_ticks[0]) * part.time_base
+    end_before = before.info.origin + Fraction(before.info.duration, 1000)
+    if end_before > 2 * _SEAM and abs(first_picture - end_before) <= _SEAM:  # the timestamps run on
+        origin = end_before
+    else:
+        origin = first_picture if first_picture - info.origin <= _SEAM else info.origin
+    gained = round((info.origin - origin) * 1000)
+    promised = info.promised_duration and info.promised_duration + gained
+    return replace(part, info=VideoInfo(max(1, info.duration + gained), promised, origin, info.has_sound))
 
 
 def files_of(path: Path, timeline: AnyTimeline) -> list[tuple[Path, Timeline, Span]]:

@@ -227,6 +227,16 @@ def test_the_sound_of_parts_keeps_time_with_their_picture(joined, tmp_path):
         assert stamps(path, [1900, 2100, 4500]) == [1800, 2000, 4400]
 
 
+@pytest.mark.parametrize("starts", [(0, 3, 6), (10, 10, 10)], ids=["timestamps run on", "timestamps start again"])
+def test_sound_that_starts_ahead_of_a_parts_picture_shifts_nothing(starts, tmp_path):
+    parts = [tmp_path / f"{number}.ts" for number in range(3)]
+    for part, start in zip(parts, starts, strict=True):
+        stamped.write(part, seconds=3, start=start + 1, audio_delay=0 if part == parts[0] else -0.2, **SMALL)
+    path = join_paths(parts)
+    assert stamps(path, [2990, 3010, 6010, 6210, 8990]) == [2800, 0, 0, 200, 2800]
+    assert abs(sound(path)[RATE // 2 : 8 * RATE]).reshape(-1, RATE // 10).max(axis=1).min() > 0.1
+
+
 def test_a_clip_crosses_from_part_to_part(joined, tmp_path):
     (tmp_path / "clip.mp4").write_bytes(cut_clip(joined, read_timeline(joined), Span(1600, 3800), 72, []))
     assert stamps(tmp_path / "clip.mp4", [0, 500, 2100]) == [1600, 2000, 3600]
