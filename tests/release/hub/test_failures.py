@@ -1,11 +1,9 @@
 """What `push` makes of the Hub's refusals, over LFS and over Xet."""
 
 import hashlib
-import os
-import subprocess
-import sys
 import time
 
+import huggingface_hub
 import pytest
 
 from tests.support.hub import CUT, QUOTA, Refusal, rate_limited
@@ -56,38 +54,27 @@ def test_a_download_that_keeps_breaking_gets_one_line(beta_release, hub, cli, wa
 
 
 @pytest.fixture
-def push_with_xet(beta_release, hub, tmp_path):
-    """In a process of its own, as Xet reads its settings once."""
-    hub.add_repo(REPO)
+def push_with_xet(beta_release, hub, cli, monkeypatch, tmp_path_factory):
+    pytest.importorskip("hf_xet")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path_factory.mktemp("xet")))
+    monkeypatch.setenv("HF_XET_CLIENT_RETRY_MAX_ATTEMPTS", "1")  # Xet reads these once in a process
+    monkeypatch.setenv("HF_XET_CLIENT_RETRY_BASE_DELAY", "1ms")
     files = [path.read_bytes() for path in beta_release.rglob("*") if path.is_file()]
     hub.blobs |= {hashlib.sha256(content).hexdigest(): content for content in files}
-
-    def run():
-        environment = os.environ | {
-            "HF_ENDPOINT": hub.url,
-            "HF_HOME": str(tmp_path / "home"),
-            "HF_HUB_DISABLE_XET": "0",
-            "HF_XET_CLIENT_RETRY_MAX_ATTEMPTS": "1",
-            "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
-        }
-        command = [sys.executable, "-m", "surglavi_hf", "push", beta_release, REPO]
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
-
-    return run
+    return lambda: cli("push", beta_release, REPO)
 
 
-@pytest.mark.slow
 def test_xet_is_tried_again_after_its_own_tries(push_with_xet, hub):
     hub.before += [(XORB, 503)] * 2
     run = push_with_xet()
-    assert (run.returncode, hub.count("PUT /blobs/")) == (0, 0), run.stderr
-    assert "The Hub failed (503). Trying again" in run.stderr
+    assert (run.status, hub.count("PUT /blobs/")) == (0, 0)
+    assert "The Hub failed (503). Trying again" in run.err
     assert "surglavi.json" in hub.repos[REPO].files
 
 
-@pytest.mark.slow
 def test_xet_hides_why_it_is_refused_so_the_token_is_checked(push_with_xet, hub):
     hub.before += [(XET_TOKEN, QUOTA)]
-    assert "Your token is not the cause" in push_with_xet().stderr
+    assert "Your token is not the cause" in push_with_xet().err
     hub.before += [(XET_TOKEN, 403), ("/auth-check/write", 403)]
-    assert "may not write" in push_with_xet().stderr
+    assert "may not write" in push_with_xet().err
