@@ -63,7 +63,7 @@ class RowAnswer(Answer):
             _check_span(decision.span, desk.duration(desk.video_of(index)))
         if decision.verdict == "accepted":
             _check_acceptable(replace(old, decision=decision), desk.catalogue.release.manifest.origin == "jsonl")
-        votes = []
+        votes: list[Vote] = []
         if outlook.hides(index) and "verdict" in given:
             decision, votes = self._as_one_vote(outlook, old.decision, decision)
         kept = decision if decision.verdict or is_edited(decision) else None
@@ -83,13 +83,11 @@ class RowAnswer(Answer):
 
 
 class FlagAnswer(Answer):
-    """`seen` is the flag's state."""
-
     flag: str
     ruling: Ruling | None
 
     def entries(self, outlook: Outlook) -> list[Entry]:
-        self.check_seen(outlook.desk.flags.state(outlook.desk.flags.named(self.flag)), "this flag")
+        self.check_seen(outlook.desk.flags.seen(outlook.desk.flags.named(self.flag)), "this flag")
         return [Entry(flag=self.flag, ruling=self.ruling)]
 
 

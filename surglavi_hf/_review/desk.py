@@ -39,6 +39,7 @@ class Desk:
     def __init__(self, release: Path) -> None:
         self.path, self.folder = release, review_folder_of(release)
         self._history = History()
+        self._review_signature: list[object] = []
         self._load_release()
 
     def refresh(self) -> None:
@@ -97,7 +98,7 @@ class Desk:
         elif decision.verdict == "accepted" and is_rebuilt and released.reason == Reason.BAD_FRAMES:
             barred = Reason.BAD_FRAMES.value
         filtered = None if built.reason == Reason.PRIVACY else built.reason
-        return RowState(built, worded, decision, filtered, barred)
+        return RowState(self.catalogue.footage_of(video), built, worded, decision, filtered, barred)
 
     def video_of(self, index: int) -> str:
         return self.catalogue.cell(index, "video")

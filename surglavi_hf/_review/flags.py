@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import value_digest
 from surglavi_hf._records import Span
 from surglavi_hf._release.review_folder import Flag, Review
 from surglavi_hf._stages.privacy.identifiers import replacements
@@ -30,6 +31,10 @@ class Flags:
         """open, cleared, confirmed, or removed by the build's own settings."""
         action = self._settings.get("flagged_frames" if flag.place == "picture" else "flagged_text", "flag")
         return self._review.flags.get(flag.id) or ("open" if action == "flag" else "removed")
+
+    def seen(self, flag: Flag) -> str:
+        """Stands for all that the page shows of it."""
+        return value_digest(flag.model_dump(exclude={"state", "video"}), self.state(flag))[:12]
 
     def masks(self, flag: Flag) -> bool:
         """Whether removing it blacks out a region. Otherwise it drops rows."""

@@ -106,8 +106,8 @@ class Outlook:
         return {index: self.state(index) for index in self._hidden if ids[index] in decided}
 
     def _own(self, row: str, shared: Decision) -> Decision:
-        vote = self.desk.review.votes.get(self.reviewer, {}).get(row)
-        return replace(shared, verdict=vote and vote.verdict, seen=vote and vote.seen)
+        vote = self.desk.review.votes.get(self.reviewer, {}).get(row) or Vote(self.reviewer, row)
+        return replace(shared, verdict=vote.verdict, seen=vote.seen)
 
 
 def _sampled(row: str, state: RowState) -> SampledRow:

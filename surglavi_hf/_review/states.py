@@ -12,6 +12,7 @@ MARKS = ("accepted", "rejected", "edited", "changed")
 
 @dataclass(frozen=True)
 class RowState:
+    footage: str
     built: Built
     worded: Worded
     """The built text, with the corrections."""
@@ -53,7 +54,7 @@ class RowState:
     @property
     def seen(self) -> str:
         """Stands for all that the page shows and a save could undo."""
-        return value_digest(self.worded.text, self.text, repr(self.span), self.decision.verdict)[:12]
+        return value_digest(self.footage, self.worded.text, self.text, repr(self.span), self.decision.verdict)[:12]
 
 
 def as_built(released: Built, noted: Built | None, decision: Decision) -> Built:

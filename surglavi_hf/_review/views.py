@@ -92,7 +92,12 @@ def video_view(outlook: Outlook, video: str) -> View:
 
 
 def flag_view(desk: Desk, flag: Flag) -> View:
-    return flag.model_dump() | {"type": "flag", "state": desk.flags.state(flag), "masks": desk.flags.masks(flag)}
+    return flag.model_dump() | {
+        "type": "flag",
+        "state": desk.flags.state(flag),
+        "masks": desk.flags.masks(flag),
+        "seen": desk.flags.seen(flag),
+    }
 
 
 def lost_view(desk: Desk) -> list[View]:

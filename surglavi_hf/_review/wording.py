@@ -74,7 +74,7 @@ class Wording:
     def _read_lines(self, video: str) -> list[Line]:
         originals = self._originals_of(video).sentences
         before = {(original.span, original.after): original.before for original in originals}
-        released = [
+        released: list[tuple[Span, str, str | None]] = [
             (Span.from_seconds(row["t_start"], row["t_end"]), row["narration"], row["filter_reason"])
             for row in self._catalogue.sentences(video)
         ]

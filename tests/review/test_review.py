@@ -207,6 +207,7 @@ def test_a_save_on_a_stale_view_is_refused_and_undoes_nothing(windows_release):
     here.decide(FIRST, verdict="accepted")
     row, sample = here.get("row", id=FIRST), here.progress["sample"]
     preview, sentence = here.get("preview", find="hook", put="spatula"), here.get("video", id="a")["sentences"][3]
+    flag = here.get("flag", id="t")
     there.decide(FIRST, span={"start": 1000, "end": 15000})
     there.rule("t", "confirmed")
     there.draw(2)
@@ -216,7 +217,7 @@ def test_a_save_on_a_stale_view_is_refused_and_undoes_nothing(windows_release):
         "decide": {"row": FIRST, "seen": row["seen"], "span": {"start": 0, "end": 14000}},
         "edit-row": {"row": FIRST, "seen": row["seen"], "text": "Other."},
         "edit-sentence": {"video": "a", "span": {"start": 15500, "end": 19500}, "seen": sentence["text"], "text": "A."},
-        "rule": {"flag": "t", "seen": "open", "ruling": "cleared"},
+        "rule": {"flag": "t", "seen": flag["seen"], "ruling": "cleared"},
         "draw": {"size": 2, "seen": sample["seen"]},
         "replace": {"find": "hook", "put": "spatula", "seen": preview["seen"]},
     }.items():

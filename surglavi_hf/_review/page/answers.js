@@ -17,7 +17,7 @@ export async function judge(verdict) {
 
 export async function rule(flag, ruling) {
   await saveDraft();
-  await save("rule", { flag: flag.id, seen: flag.state, ruling }, "your answer on this flag");
+  await save("rule", { flag: flag.id, seen: flag.seen, ruling }, "your answer on this flag");
   if (view.row) nowShowing(); // the clip's next flag has moved up into its place
   else if (ruling) await move(1);
 }

@@ -29,7 +29,7 @@ export async function loadRelease() {
 }
 
 // What an answer would be given on.
-const shownOf = (item) => JSON.stringify([item?.id, item?.seen, item?.state]);
+const shownOf = (item) => JSON.stringify([item?.id, item?.seen]);
 
 export async function refresh({ isOwn = false } = {}) {
   const [before, item] = [view.progress, openItem()];
