@@ -8,19 +8,19 @@ from surglavi_hf._files import value_digest
 from surglavi_hf._records import Corpus, Reason, Segment, Sentence, Video
 from surglavi_hf._release.review_originals import Originals, SentenceOriginal, VideoOriginals
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences
-from surglavi_hf._stages.privacy.identifiers import redact
+from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences, without_identifiers
 
 
 def correct_narration(corpus: Corpus, corrections: Sequence[Correction], reporter: Reporter) -> Corpus:
     """The sentences, and the narration of any rows that there already are."""
     if not corrections:
         return corpus
+    replaced = _replaced_strings(corpus)
 
     def corrected(video: Video) -> Video:
         if video.sentences:
-            return _with_corrected_sentences(video, corrections, reporter)
-        return _with_replacements(video, corrections, "narration")
+            return _with_corrected_sentences(video, corrections, replaced, reporter)
+        return _with_replacements(video, corrections, replaced, "narration")
 
     return corpus.map(corrected)
 
@@ -29,7 +29,8 @@ def correct_captions(corpus: Corpus, corrections: Sequence[Correction]) -> Corpu
     """Replacements in the captions that are not narration. It also marks the rows that hold a corrected sentence."""
     if not corrections:
         return corpus
-    return corpus.map(lambda video: _with_marked_rows(_with_replacements(video, corrections, "caption")))
+    replaced = _replaced_strings(corpus)
+    return corpus.map(lambda video: _with_marked_rows(_with_replacements(video, corrections, replaced, "caption")))
 
 
 def originals_of(corpus: Corpus) -> Originals:
@@ -40,7 +41,13 @@ def footage_of(video: Video) -> str:
     return video.digest or video.youtube_id or video.id
 
 
-def _with_corrected_sentences(video: Video, corrections: Sequence[Correction], reporter: Reporter) -> Video:
+def _replaced_strings(corpus: Corpus) -> dict[str, str]:
+    return {string: mark for video in corpus.videos for string, mark in video.edits.replacements.items()}
+
+
+def _with_corrected_sentences(
+    video: Video, corrections: Sequence[Correction], replaced: dict[str, str], reporter: Reporter
+) -> Video:
     texts, unplaced = correct_sentences([(s.span, s.text) for s in video.sentences], footage_of(video), corrections)
     if unplaced:
         times = ", ".join(clock_text(edit.span.start) for edit in unplaced[:5])
@@ -50,8 +57,7 @@ def _with_corrected_sentences(video: Video, corrections: Sequence[Correction], r
         )
     sentences, originals = [], []
     for old, new in zip(video.sentences, texts, strict=True):
-        # Whatever a reviewer types, an identifier that is replaced stays replaced.
-        text = old.text if new.text == old.text else redact(new.text, video.edits.replacements)
+        text = without_identifiers(new.text, old.text, replaced)
         sentences.append(replace(old, text=text, reviewer_edit="corrected" if new.by_reviewer else None))
         if text != old.text:
             originals.append(SentenceOriginal(span=old.span, before=old.text, after=text))
@@ -78,18 +84,18 @@ def _reworded(clip: Segment, sentences: list[Sentence]) -> Segment:
     return clip if clip.text else clip.marked(Reason.NO_NARRATION)
 
 
-def _with_replacements(video: Video, corrections: Sequence[Correction], column: str) -> Video:
+def _with_replacements(video: Video, corrections: Sequence[Correction], replaced: dict[str, str], column: str) -> Video:
     footage, originals = footage_of(video), video.originals or VideoOriginals()
     captions = dict(originals.captions)
 
-    def replaced(row: Segment) -> Segment:
+    def corrected(row: Segment) -> Segment:
         old, is_narration = getattr(row, column), row.caption == row.narration
         if not old or (column == "caption" and is_narration):
             return row
         new = correct_caption(old, footage, corrections)
         if new.text == old:
             return row
-        text = redact(new.text, video.edits.replacements)
+        text = without_identifiers(new.text, old, replaced)
         captions[row.id] = captions.get(row.id, {}) | {text: old}
         row = replace(
             row,
@@ -99,7 +105,7 @@ def _with_replacements(video: Video, corrections: Sequence[Correction], column: 
         )
         return row if row.text else row.marked(Reason.NO_NARRATION)
 
-    video = video.map(replaced)
+    video = video.map(corrected)
     return replace(video, originals=originals.model_copy(update={"captions": captions})) if captions else video
 
 

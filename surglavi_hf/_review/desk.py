@@ -11,12 +11,12 @@ import numpy as np
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_signature, value_digest
 from surglavi_hf._records import Decision, Reason
+from surglavi_hf._release.flags import read_flags
 from surglavi_hf._release.manifest import MANIFEST, read_manifest
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import (
     Entry,
     append_entries,
-    read_flags,
     read_review,
     review_folder_of,
     review_signature,

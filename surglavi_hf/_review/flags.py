@@ -7,7 +7,8 @@ from typing import Any
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import value_digest
 from surglavi_hf._records import Span
-from surglavi_hf._release.review_folder import Flag, Review
+from surglavi_hf._release.flags import Flag
+from surglavi_hf._release.review_folder import Review
 from surglavi_hf._stages.privacy.identifiers import replacements
 
 
@@ -37,7 +38,7 @@ class Flags:
         return value_digest(flag.model_dump(exclude={"state", "video"}), self.state(flag))[:12]
 
     def masks(self, flag: Flag) -> bool:
-        """Whether removing it blacks out a region. Otherwise it drops rows."""
+        """Whether removing it only blacks out a region, and drops no rows."""
         return flag.box is not None and self._settings.get("flagged_frames") != "drop"
 
     def drop(self, video: str, span: Span) -> bool | None:
@@ -45,12 +46,9 @@ class Flags:
         flags = [flag for flag in self.of(video) if flag.place == "picture" and any(map(span.overlaps, flag.spans))]
         return any(self._is_removed(flag) and not self.masks(flag) for flag in flags) if flags else None
 
-    def replacements(self) -> dict[str, dict[str, str]]:
-        """By video."""
-        return {
-            video: replacements((f.text, f.kind) for f in flags if f.place != "picture" and self._is_removed(f))
-            for video, flags in self._by_video.items()
-        }
+    def replacements(self) -> dict[str, str]:
+        removed = (flag for flag in self.by_id.values() if flag.place != "picture" and self._is_removed(flag))
+        return replacements((flag.text, flag.kind) for flag in removed if flag.text)
 
     def _is_removed(self, flag: Flag) -> bool:
         return self.state(flag) in ("confirmed", "removed")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from surglavi_hf._release.review_folder import Flag
+from surglavi_hf._release.flags import Flag
 from surglavi_hf._review.catalogue import Mask
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.outlook import Outlook

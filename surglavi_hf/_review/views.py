@@ -9,7 +9,8 @@ import numpy as np
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import LEVELS
-from surglavi_hf._release.review_folder import Flag, is_edited
+from surglavi_hf._release.flags import Flag
+from surglavi_hf._release.review_folder import is_edited
 from surglavi_hf._review.answers import lost_seen
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.edits import narration_of

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from surglavi_hf._records import Span
 from surglavi_hf._release.review_originals import Originals, VideoOriginals
 from surglavi_hf._review.catalogue import Catalogue
-from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences
-from surglavi_hf._stages.privacy.identifiers import redact
+from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences, without_identifiers
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,9 @@ class Wording:
         catalogue: Catalogue,
         originals: Originals,
         corrections: Sequence[Correction],
-        replaced: Mapping[str, Mapping[str, str]],
+        replaced: Mapping[str, str],
     ) -> None:
-        """`replaced` has, by video, the identifiers that builds replace."""
+        """`replaced` has the identifiers that builds replace."""
         self._catalogue, self._originals, self._corrections, self._replaced = (
             catalogue,
             originals,
@@ -69,7 +68,11 @@ class Wording:
             return Worded(text, joined([line.uncorrected for line in lines]) if corrected else text, corrected)
         uncorrected = self._originals_of(video).captions.get(row, {}).get(released, released)
         corrected_text = correct_caption(uncorrected, self._catalogue.footage_of(video), self._corrections)
-        return Worded(self._published(video, corrected_text.text, uncorrected), uncorrected, corrected_text.by_reviewer)
+        return Worded(
+            without_identifiers(corrected_text.text, uncorrected, self._replaced),
+            uncorrected,
+            corrected_text.by_reviewer,
+        )
 
     def _read_lines(self, video: str) -> list[Line]:
         originals = self._originals_of(video).sentences
@@ -83,12 +86,9 @@ class Wording:
         uncorrected = [(span, before.get((span, text), text)) for span, text, _ in released]
         corrected, _ = correct_sentences(uncorrected, self._catalogue.footage_of(video), self._corrections)
         return [
-            Line(span, text, old, self._published(video, new.text, old), new.by_reviewer, reason)
+            Line(span, text, old, without_identifiers(new.text, old, self._replaced), new.by_reviewer, reason)
             for (span, text, reason), (_, old), new in zip(released, uncorrected, corrected, strict=True)
         ]
-
-    def _published(self, video: str, text: str, uncorrected: str) -> str:
-        return text if text == uncorrected else redact(text, self._replaced.get(video, {}))
 
     def _originals_of(self, video: str) -> VideoOriginals:
         return self._originals.videos.get(self._catalogue.footage_of(video)) or _NONE

@@ -11,9 +11,10 @@ import urllib.request
 import pytest
 
 from surglavi_hf._records import Span
+from surglavi_hf._release.flags import Flag
 from surglavi_hf._release.manifest import read_manifest
 from surglavi_hf._release.reader import open_release
-from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
+from surglavi_hf._release.review_folder import read_review, review_folder_of, save_flags
 from tests.review.reviewer import FIRST, OWN, SECOND, SILENT, Reviewer, rows_of
 from tests.support import stamped
 from tests.support.beta import small_database

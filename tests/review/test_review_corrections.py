@@ -152,11 +152,12 @@ def test_a_settled_term_holds_for_the_release_and_for_later_videos(windows, out,
 def test_no_correction_brings_a_replaced_name_back(tmp_path):
     sentence = said(0, 4, "Here [NAME] has a wide duck.")
     video = Video("a", tmp_path, digest="d", sentences=(sentence,), edits=Edits(replacements={"Smith": "[NAME]"}))
+    other = Video("b", tmp_path, digest="e", edits=Edits(replacements={"Smart": "[NAME]"}))
     for correction in [
         Correction((SentenceEdit("d", sentence.span, sentence.text, "Here Smith has a wide duct."),)),
         Correction((SentenceEdit("d", sentence.span, "Here Smith has a wide duck.", "Here Smyth has a wide duct."),)),
-        Correction(replacement=Replacement("duck", "duct of Smith")),
+        Correction(replacement=Replacement("duck", "duct of Smart")),
     ]:
-        text = correct_narration(Corpus((video,)), [correction], Reporter()).videos[0].sentences[0].text
+        text = correct_narration(Corpus((video, other)), [correction], Reporter()).videos[0].sentences[0].text
         assert text.startswith("Here [NAME] has a wide duct")
         assert "Sm" not in text

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from surglavi_hf._records import Span
-from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
+from surglavi_hf._release.flags import Flag
+from surglavi_hf._release.review_folder import read_review, review_folder_of, save_flags
 from surglavi_hf._release.terms_record import save_terms
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.server import open_server

@@ -3,8 +3,9 @@
 import pytest
 
 from surglavi_hf._records import Span
+from surglavi_hf._release.flags import Flag
 from surglavi_hf._release.manifest import read_manifest
-from surglavi_hf._release.review_folder import Flag, read_review, review_folder_of, save_flags
+from surglavi_hf._release.review_folder import read_review, review_folder_of, save_flags
 from surglavi_hf._release.review_sample import cohens_kappa
 from tests.review.reviewer import FIRST, SECOND, THIRD, Reviewer, rows_of
 from tests.support.beta import small_database

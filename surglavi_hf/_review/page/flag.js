@@ -18,11 +18,11 @@ export function consequence(flag, video) {
   }
   const letters = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
   const renames = letters(video.id).includes(letters(flag.text));
-  return `If you confirm it, it is replaced wherever it is written.${renames ? " The video gets a new name." : ""}`;
+  return `If you confirm it, it is replaced wherever it is written, in every video.${renames ? " The video gets a new name." : ""}`;
 }
 
 export function showFlag(flag, video) {
-  const isHidden = flag.masks && ["confirmed", "removed"].includes(flag.state);
+  const isHidden = flag.box && ["confirmed", "removed"].includes(flag.state);
   fill(
     "flag",
     make("div", { className: "line spread" }, make("h3", {}, flagTitle(flag)), badge(...FLAG_STATES[flag.state])),

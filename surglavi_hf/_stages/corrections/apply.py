@@ -1,11 +1,12 @@
 """A reviewer's corrections, applied in the order in which they were made. The page and the build both use this."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from surglavi_hf._records import Span
 from surglavi_hf._stages.corrections.merge import merge_edit
 from surglavi_hf._stages.corrections.phrases import replace_words
+from surglavi_hf._stages.privacy.identifiers import redact
 
 _LEAST_OVERLAP = 0.3  # of the shorter span; less is a neighbour whose times have shifted
 
@@ -81,6 +82,13 @@ def correct_caption(caption: str, footage: str, corrections: Iterable[Correction
         if correction.replacement and correction.replacement.covers(footage):
             text = _replaced(text, correction.replacement)
     return text
+
+
+def without_identifiers(text: str, uncorrected: str, replaced: Mapping[str, str]) -> str:
+    """Whatever a reviewer types, it brings in no string that is replaced in this or any other video."""
+    if text == uncorrected:
+        return text
+    return redact(text, {s: mark for s, mark in replaced.items() if redact(uncorrected, {s: mark}) == uncorrected})
 
 
 def _near(edit: SentenceEdit, spans: list[Span], texts: list[Corrected]) -> list[int]:
