@@ -48,7 +48,7 @@ def measure(release):
     for words in ("ureter", "cystic duct clip"):
         report(f"Search for `{words}`", lambda _, words=words: get("rows", words=words))
     report("Opening a row and rejecting it", lambda run: reject(rows[run]))
-    for find, put in (("trotar", "trocar"), ("trocar", "port")):
+    for find, put in (("covidian", "Covidien"), ("trocar", "port")):
         preview = report(f"Preview of replacing `{find}`", lambda _, f=find, p=put: get("preview", find=f, put=p), 1)
         answer = {"find": find, "put": put, "seen": preview["seen"]}
         report(f"Replacing it, in {preview['total']:,} places", lambda _, answer=answer: post("replace", **answer), 1)

@@ -87,7 +87,10 @@ class FlagAnswer(Answer):
     ruling: Ruling | None
 
     def entries(self, outlook: Outlook) -> list[Entry]:
-        self.check_seen(outlook.desk.flags.seen(outlook.desk.flags.named(self.flag)), "this flag")
+        flag = outlook.desk.flags.named(self.flag)
+        self.check_seen(outlook.desk.flags.seen(flag), "this flag")
+        if self.ruling == "confirmed" and flag.place != "picture" and not flag.text:
+            raise SurgLaViError("This flag marks nothing that could be removed. Edit the sentences, and then clear it.")
         return [Entry(flag=self.flag, ruling=self.ruling)]
 
 

@@ -13,6 +13,7 @@ from surglavi_hf._records import LEVELS, Span
 from surglavi_hf._release.layout import LAYOUTS, SENTENCES, Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import Built, ids_digest
+from surglavi_hf._review.haystack import Haystack
 
 Mask = NDArray[np.bool_]
 
@@ -47,7 +48,7 @@ class Catalogue:
             np.rint(self._table[name].to_numpy() * 1000).astype(np.int64) for name in ("t_start", "t_end")
         )
         self.reasons = self._table["filter_reason"].fill_null("").to_numpy()
-        self._words = _lowered(*(self._table[name] for name in self.layout.text_columns))
+        self._words = Haystack(*(self._table[name] for name in self.layout.text_columns))
         counts = pc.value_counts(self._table["video"]).to_pylist()
         stops = np.cumsum([count["counts"] for count in counts]).tolist()
         self.videos = {c["values"]: range(stop - c["counts"], stop) for c, stop in zip(counts, stops, strict=True)}
@@ -81,25 +82,26 @@ class Catalogue:
     def equals(self, column: str, value: str) -> Mask:
         return pc.equal(self._table[column], value).fill_null(False).to_numpy()
 
-    def says(self, pattern: str) -> Mask:
-        """The rows whose released text matches a pattern in lower case."""
-        return pc.match_substring_regex(self._words, pattern).to_numpy().copy()
+    def says(self, phrase: str) -> Mask:
+        """The rows whose released text holds it."""
+        return self._words.holds(phrase)
 
-    def is_named(self, pattern: str) -> Mask:
-        """The rows whose id, or whose video's name or title, matches a pattern in lower case."""
-        return pc.match_substring_regex(self._names, pattern).to_numpy()
+    def is_named(self, phrase: str) -> Mask:
+        """The rows whose id, or whose video's name or title, holds it."""
+        titles = [self.about.get(video, {}).get("title") for video in self.entries]
+        videos = Haystack(*(pa.chunked_array([texts], pa.large_string()) for texts in (list(self.entries), titles)))
+        return videos.holds(phrase)[self._table["order"].to_numpy()] | self._ids.holds(phrase)
 
     def sentences(self, video: str) -> list[Row]:
         return self._sentences.filter(pc.equal(self._sentences["video"], video)).to_pylist()
 
-    def videos_saying(self, pattern: str) -> set[str]:
-        found = pc.match_substring_regex(_lowered(self._sentences["narration"]), pattern)
+    def videos_saying(self, phrase: str) -> set[str]:
+        found = Haystack(self._sentences["narration"]).holds(phrase)
         return set(pc.unique(self._sentences["video"].filter(found)).to_pylist())
 
     @cached_property
-    def _names(self) -> pa.ChunkedArray:
-        titles = pa.array([self.about.get(video, {}).get("title") for video in self.entries], pa.large_string())
-        return _lowered(self._table["id"], self._table["video"], pc.take(titles, self._table["order"]))
+    def _ids(self) -> Haystack:
+        return Haystack(self._table["id"])
 
     @cached_property
     def _sentences(self) -> pa.Table:
@@ -118,9 +120,3 @@ class Catalogue:
                     raise SurgLaViError(f"{path} cannot be read: {error}") from error
                 tables.append(table.append_column("split", pa.repeat(split, len(table))))
         return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
-
-
-def _lowered(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Joined by a character that no phrase runs over."""
-    filled = (column.fill_null("") for column in columns)
-    return pc.utf8_lower(pc.binary_join_element_wise(*filled, pa.scalar("\r", pa.large_string())))

@@ -30,7 +30,7 @@ from surglavi_hf._review.history import History, StaleViewError
 from surglavi_hf._review.states import MARKS, RowState, as_built
 from surglavi_hf._review.wording import Worded, Wording
 from surglavi_hf._stages.corrections.apply import Correction
-from surglavi_hf._stages.corrections.phrases import phrase_pattern
+from surglavi_hf._stages.corrections.phrases import phrase_pattern, unaccented
 
 
 class Desk:
@@ -112,9 +112,12 @@ class Desk:
             return released
         return self.wording.of(self.catalogue.ids[index], self.video_of(index), state.built.span, released).text
 
-    def says(self, pattern: str) -> Mask:
-        """The rows whose text, as the next build will write it, matches a pattern in lower case."""
-        found, expression = self.catalogue.says(pattern), re.compile(pattern, re.IGNORECASE)
+    def says(self, phrase: str) -> Mask:
+        """The rows whose text, as the next build will write it, holds it."""
+        found, expression = (
+            self.catalogue.says(phrase),
+            re.compile(phrase_pattern(unaccented(phrase), True), re.IGNORECASE),
+        )
         for index, text in self._texts.items():
             found[index] = bool(expression.search(text))
         return found
@@ -183,8 +186,7 @@ class Desk:
                 near = (self.catalogue.starts[rows] <= edit.span.end) & (self.catalogue.ends[rows] >= edit.span.start)
                 found[rows] |= near | self.marks["edited"][rows]  # a row that was moved is no longer near its words
             if rule := correction.replacement:
-                find, put = phrase_pattern(rule.find.lower()), phrase_pattern(rule.put.lower())
-                found |= self.says(find) | self.catalogue.says(find) | (self._reworded & self.says(put))
+                found |= self.says(rule.find) | self.catalogue.says(rule.find) | (self._reworded & self.says(rule.put))
         return np.flatnonzero(found).tolist()
 
     def _rows_of(self, videos: Iterable[str]) -> list[int]:

@@ -1,15 +1,13 @@
 """Pictures and sound for the page: from the release where it has them, else from the videos, with their masks."""
 
-import json
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from threading import BoundedSemaphore, Lock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage, timeline_of
 from surglavi_hf._media.picture import shorter_side, to_jpeg
@@ -17,6 +15,8 @@ from surglavi_hf._media.preview import preview_part
 from surglavi_hf._records import Box, Span
 from surglavi_hf._release.layout import CLIPS, LAYOUTS, Row
 from surglavi_hf._release.reader import Release
+from surglavi_hf._release.segments import built_from
+from surglavi_hf._release.source_videos import carried_videos
 from surglavi_hf._sources.locate import VideoFinder
 
 Frames = list[tuple[int | None, bytes]]
@@ -32,9 +32,8 @@ class Pictures:
     def __init__(self, release: Release, videos: VideoFinder | None, work: Path) -> None:
         self.release, self._finder = release, videos
         self._entries = {video.id: video for video in release.manifest.videos}
-        carried = (name for name in release.manifest.files if name.startswith("videos/"))
-        self._carried = {PurePosixPath(name).stem: release.path / name for name in carried}
-        self._built_from = _built_from(work / REPORT)
+        self._carried = {video: release.path / name for video, name in carried_videos(release.manifest).items()}
+        self._built_from = built_from(work)
         self._decoding, self._reading, self._indexing = BoundedSemaphore(_DECODERS), Lock(), Lock()
         self._images_config = LAYOUTS[release.manifest.kind].images_config
         self.has_frames, self.has_clips = (
@@ -116,12 +115,3 @@ def _covers(mask: Box, box: Box) -> bool:
 def _read_group(path: Path, group: int) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read_row_group(group)
-
-
-def _built_from(report: Path) -> dict[str, Path]:
-    try:
-        return {video: Path(path) for video, path in json.loads(report.read_bytes())["files"].items()}
-    except FileNotFoundError:
-        return {}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise SurgLaViError(f"{report} is damaged. Build again, or delete it and give --videos.") from error

@@ -14,7 +14,7 @@ from surglavi_hf._review.answers import Answer
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.outlook import Outlook
 from surglavi_hf._stages.corrections.apply import Correction, Replacement
-from surglavi_hf._stages.corrections.phrases import holds_words, phrase_pattern, replace_words
+from surglavi_hf._stages.corrections.phrases import holds_words, replace_words
 
 MAX_PHRASE = 200
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_PHRASE)]
@@ -59,9 +59,9 @@ def changes_seen(changes: list[tuple[Place, str]]) -> str:
 
 def places_of(desk: Desk, words: str) -> list[Place]:
     """Each sentence once, however many rows hold it."""
-    catalogue, pattern = desk.catalogue, phrase_pattern(words.lower())
-    indexes = np.flatnonzero(desk.says(pattern)).tolist()
-    videos = catalogue.videos_saying(pattern) | desk.corrected_videos | {desk.video_of(index) for index in indexes}
+    catalogue = desk.catalogue
+    indexes = np.flatnonzero(desk.says(words)).tolist()
+    videos = catalogue.videos_saying(words) | desk.corrected_videos | {desk.video_of(index) for index in indexes}
     places = [
         Place(video, line.span, line.text)
         for video in catalogue.entries

@@ -12,7 +12,7 @@ from surglavi_hf._release.flags import Flag
 from surglavi_hf._review.catalogue import Mask
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.outlook import Outlook
-from surglavi_hf._stages.corrections.phrases import phrase_pattern
+from surglavi_hf._stages.corrections.phrases import phrase_pattern, unaccented
 
 MAX_SEARCH = 200
 
@@ -44,9 +44,13 @@ class Query(BaseModel):
     """A row that the page holds, if it matches."""
 
     @property
+    def phrases(self) -> list[str]:
+        phrases = (unaccented(quoted or word).strip() for quoted, word in _PHRASE.findall(self.words))
+        return list(dict.fromkeys(filter(None, phrases)))
+
+    @property
     def patterns(self) -> list[str]:
-        phrases = (quoted or word for quoted, word in _PHRASE.findall(self.words.replace("İ", "i").lower()))
-        return [phrase_pattern(phrase, any_accent=True) for phrase in dict.fromkeys(phrases) if phrase.strip()]
+        return [phrase_pattern(phrase, any_accent=True) for phrase in self.phrases]
 
 
 def in_order(outlook: Outlook, query: Query) -> NDArray[np.int64]:
@@ -67,8 +71,8 @@ def matches(outlook: Outlook, query: Query) -> Mask:
         found &= _flagged(
             desk, (f for f in desk.flags.by_id.values() if query.flag in ("any", f.kind, desk.flags.state(f)))
         )
-    for pattern in query.patterns:
-        found &= desk.says(pattern) | desk.catalogue.is_named(pattern)
+    for phrase in query.phrases:
+        found &= desk.says(phrase) | desk.catalogue.is_named(phrase)
     return found
 
 

@@ -11,7 +11,7 @@ from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.outlook import Outlook
 from surglavi_hf._review.replacing import Phrase, Place, places_of, replacement_entries
 from surglavi_hf._stages.corrections.apply import Correction, Replacement, SentenceEdit
-from surglavi_hf._stages.corrections.phrases import holds_words, phrase_pattern, replace_words
+from surglavi_hf._stages.corrections.phrases import holds_words, replace_words
 from surglavi_hf._stages.terms.notes import TermNote
 
 
@@ -80,7 +80,7 @@ def term_of(desk: Desk, heard: str) -> Term:
 def places_heard(desk: Desk, term: Term) -> list[Place]:
     """All that settling the word changes or has changed, also where the build did not note it."""
     changed = {(note.video, note.span) for note in term.notes if note.written}
-    videos = {note.video for note in term.notes} | desk.catalogue.videos_saying(phrase_pattern(term.heard))
+    videos = {note.video for note in term.notes} | desk.catalogue.videos_saying(term.heard)
     lines = [
         Place(video, line.span, line.text)
         for video in desk.catalogue.entries

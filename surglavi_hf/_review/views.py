@@ -41,13 +41,14 @@ def page_view(outlook: Outlook, query: Query) -> View:
     else:
         reach = count_before(query.around)
         first, stop = max(0, reach - PAGE), reach + PAGE
-    rows = [_brief(outlook, index, query.patterns) for index in order[places[first:stop]].tolist()]
+    patterns = query.patterns
+    rows = [_brief(outlook, index, patterns) for index in order[places[first:stop]].tolist()]
     return {
         "total": len(places),
         "rows": rows,
         "earlier": first > 0,
         "more": stop < len(places),
-        "marks": query.patterns,
+        "marks": patterns,
     }
 
 

@@ -12,7 +12,10 @@ const QUESTIONS = {
 
 export const flagTitle = (flag) => `${flagKind(flag.kind)} ${FLAG_PLACES[flag.place]}`.trim();
 
+export const isRemovable = (flag) => flag.place === "picture" || Boolean(flag.text);
+
 export function consequence(flag, video) {
+  if (!isRemovable(flag)) return "Read all of it yourself, edit out anything that could identify someone, and then clear it.";
   if (flag.place === "picture") {
     return `If you confirm it, ${flag.masks ? "that region is blacked out in the whole video" : "the clips that show it are left out"}.`;
   }
@@ -31,5 +34,6 @@ export function showFlag(flag, video) {
     isHidden && make("p", { className: "quiet" }, "Only here is the region shown uncovered, so that you can check your answer."),
     flag.spans.length && make("p", { className: "quiet" }, `At ${flag.spans.map(stretch).join(", ")}`),
   );
+  $("confirm").hidden = !isRemovable(flag);
   $("reopen").disabled = !["cleared", "confirmed"].includes(flag.state);
 }

@@ -2,7 +2,7 @@
 
 import { rule } from "./answers.js";
 import { $, button, fill, make, marked } from "./dom.js";
-import { consequence, flagTitle } from "./flag.js";
+import { consequence, flagTitle, isRemovable } from "./flag.js";
 import { goToRow } from "./navigation.js";
 import { act, answer } from "./queue.js";
 import { showTimes } from "./times.js";
@@ -43,7 +43,7 @@ function flagNotice(flag, video) {
     "div", { className: "notice" },
     make("strong", {}, "Privacy flag. "), `${flagTitle(flag)}${flag.text ? `: “${flag.text}”` : ""}. ${consequence(flag, video)}`,
     make("div", { className: "line" },
-      button("Confirm: remove it", () => answer(() => rule(flag, "confirmed"))),
+      isRemovable(flag) && button("Confirm: remove it", () => answer(() => rule(flag, "confirmed"))),
       button("Clear: it is harmless", () => answer(() => rule(flag, "cleared")))),
   );
 }

@@ -6,6 +6,7 @@ export const FLAG_KINDS = {
   date: "A date",
   number: "A record or phone number",
   contact: "Contact details",
+  language: "A language that the screen cannot read",
   face: "A face",
   out_of_body: "A view outside the body",
   overlay: "Text in the picture",

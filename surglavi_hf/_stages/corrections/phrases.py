@@ -15,9 +15,18 @@ _LETTER = rf"[^\W_{UNSPACED}]"
 
 
 def phrase_pattern(phrase: str, any_accent: bool = False) -> str:
-    """A regular expression that means the same to Python, Arrow and JavaScript. Match it without regard to case."""
+    """A regular expression that means the same to Python, Arrow and JavaScript. Match it without regard to case.
+
+    With `any_accent`, the plain Latin letters of the phrase also match their accented forms.
+    """
     words = unicodedata.normalize("NFC", phrase).split()
     return _SPACES.join("".join(_one_of(letter, any_accent) for letter in word) for word in words)
+
+
+def unaccented(phrase: str) -> str:
+    """In lower case, and its Latin letters without their accents."""
+    bare = {form: letter for letter, forms in _accented().items() for form in forms}
+    return "".join(bare.get(c) or bare.get(c.lower(), c.lower()) for c in unicodedata.normalize("NFC", phrase))
 
 
 def holds_words(text: str, words: str) -> bool:
@@ -64,7 +73,7 @@ def _closed_up(text: str) -> str:
 def _one_of(letter: str, any_accent: bool) -> str:
     alike = next((group for group in _ALIKE if letter in group), letter)
     if any_accent:
-        alike = _accented().get(_bare(letter), alike)
+        alike = _accented().get(letter, alike)
     return "[" + re.sub(r"[\\\]\[^-]", r"\\\g<0>", alike) + "]"
 
 

@@ -1,0 +1,25 @@
+"""Columns of text in which a phrase is found quickly."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from surglavi_hf._stages.corrections.phrases import phrase_pattern, unaccented
+
+
+class Haystack:
+    def __init__(self, *columns: pa.ChunkedArray) -> None:
+        filled = (column.fill_null("") for column in columns)
+        apart = pa.scalar("\r", pa.large_string())  # no phrase runs over it
+        self._texts = pc.utf8_lower(pc.binary_join_element_wise(*filled, apart))
+        # A pattern that allows for accents is three times slower, so only these few are searched with it.
+        self._accented_rows = np.flatnonzero(~pc.string_is_ascii(self._texts).to_numpy())
+        self._accented = self._texts.take(self._accented_rows)
+
+    def holds(self, phrase: str) -> NDArray[np.bool_]:
+        """For each row, whatever its letter case and accents."""
+        phrase = unaccented(phrase)
+        found = pc.match_substring_regex(self._texts, phrase_pattern(phrase)).to_numpy().copy()
+        found[self._accented_rows] = pc.match_substring_regex(self._accented, phrase_pattern(phrase, True)).to_numpy()
+        return found
