@@ -1,5 +1,6 @@
 """Pictures and sound for the page: from the release where it has them, else from the videos, with their masks."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,10 +9,12 @@ from threading import BoundedSemaphore, Lock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage, timeline_of
 from surglavi_hf._media.picture import shorter_side, to_jpeg
 from surglavi_hf._media.preview import preview_part
+from surglavi_hf._parts import is_present
 from surglavi_hf._records import Box, Span
 from surglavi_hf._release.layout import CLIPS, LAYOUTS, Row
 from surglavi_hf._release.reader import Release
@@ -34,6 +37,7 @@ class Pictures:
         self._entries = {video.id: video for video in release.manifest.videos}
         self._carried = {video: release.path / name for video, name in carried_videos(release.manifest).items()}
         self._built_from = built_from(work)
+        self._tracks = json.loads((work / REPORT).read_bytes()).get("audio_tracks", {}) if self._built_from else {}
         self._decoding, self._reading, self._indexing = BoundedSemaphore(_DECODERS), Lock(), Lock()
         self._images_config = LAYOUTS[release.manifest.kind].images_config
         self.has_frames, self.has_clips = (
@@ -47,7 +51,7 @@ class Pictures:
             return None
         given = self._finder and self._finder.find(video, self._entries[video].youtube_id)
         return next(
-            (p for p in (given, self._built_from.get(video), self._carried.get(video)) if p and p.is_file()), None
+            (p for p in (given, self._built_from.get(video), self._carried.get(video)) if p and is_present(p)), None
         )
 
     def count_found(self) -> int:
@@ -74,8 +78,9 @@ class Pictures:
     def _part(self, video: str, number: int, uncovered: Box | None = None) -> bytes:
         if (footage := self._footage(video, uncovered)) is None:
             raise SurgLaViError(f"The video {video!r} was not found on this computer.")
+        track = None if footage.path == self._carried.get(video) else self._tracks.get(video)  # a copy has only one
         with self._decoding:
-            return preview_part(footage.path, timeline_of(footage.path), number, footage.masks)
+            return preview_part(footage.path, timeline_of(footage.path), number, footage.masks, track)
 
     def _footage(self, video: str, uncovered: Box | None) -> Footage | None:
         """Without the masks that lie over `uncovered`."""

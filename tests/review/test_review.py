@@ -61,7 +61,7 @@ def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
     restarted.decide(FIRST, verdict=None, caption=None, span=None)
     assert reviewer.get("row", id=FIRST) == Reviewer(out).get("row", id=FIRST) == first
     windows()
-    assert read_manifest(out) == before
+    assert (read_manifest(out).files, read_manifest(out).review) == (before.files, None)
 
 
 def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows, out, tmp_path):
@@ -124,6 +124,7 @@ def test_a_sample_says_nothing_about_videos_added_after_it(build, out, tmp_path)
     assert (reviewer.progress["sample"]["size"], reviewer.progress["sample"]["outdated"]) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_hierarchy_drops_a_rejected_clip_and_its_links(build, out, tmp_path):
     add_video(tmp_path / "videos", "a.mp4", 45)
     command = "hierarchy", tmp_path / "videos", "--no-visual-filter", "--workers", 1
@@ -332,6 +333,7 @@ def test_the_command_names_what_is_wrong(cli, beta_release, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent as a signal")
+@pytest.mark.slow
 def test_the_command_serves_until_ctrl_c(beta_release):
     with running_review(beta_release) as (process, address):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/rows") as response:

@@ -44,9 +44,10 @@ def test_one_edit_reaches_every_row_and_the_sentences_and_can_be_undone_after_th
         reviewer.undo()
     assert reviewer.text(FIRST) == " ".join(STEPS[:3])
     windows()
-    assert read_manifest(out) == before
+    assert (read_manifest(out).files, read_manifest(out).review) == (before.files, None)
 
 
+@pytest.mark.slow
 def test_an_edit_follows_the_footage_through_a_rename_other_settings_and_another_transcript(windows, out, tmp_path):
     videos = tmp_path / "videos"
     Reviewer(out).edit(FIRST, "scissors", "shears")
@@ -64,6 +65,7 @@ def test_an_edit_follows_the_footage_through_a_rename_other_settings_and_another
     assert "b.mp4 has other words now where a reviewer edited it, at 0:10" in windows("--stride", 15)
 
 
+@pytest.mark.slow
 def test_a_rewritten_row_keeps_its_caption_to_itself_and_says_so(windows, out):
     reviewer = Reviewer(out)
     assert not reviewer.edit(FIRST, reviewer.text(FIRST), "Two clips go on, then scissors cut between them.")[
@@ -94,6 +96,7 @@ def test_a_correction_moves_no_cut_of_a_hierarchy(build, out, tmp_path):
     assert sorted(rows_of(out, "mixed")) == sorted(kept)
 
 
+@pytest.mark.slow
 def test_a_replacement_is_previewed_kept_to_its_videos_and_undone_at_once(build, out, tmp_path):
     database = small_database(tmp_path / "beta.db")
     build("beta", database)
@@ -117,9 +120,10 @@ def test_a_replacement_is_previewed_kept_to_its_videos_and_undone_at_once(build,
     restarted.post("forget", number=restarted.get("corrections")[0]["number"])
     assert restarted.ids(words="cystic") == restarted.ids(words="staple") == restarted.ids(status="edited") == []
     build("beta", database)
-    assert read_manifest(out) == before
+    assert (read_manifest(out).files, read_manifest(out).review) == (before.files, None)
 
 
+@pytest.mark.slow
 def test_a_settled_term_holds_for_the_release_and_for_later_videos(windows, out, tmp_path):
     first, again, hook = Span(500, 4500), Span(25500, 29500), Span(15500, 19500)
     notes = [

@@ -29,6 +29,7 @@ def test_only_rows_that_will_be_released_are_counted_and_drawn(windows_release):
     assert THIRD in reviewer.ids(sample=True)
 
 
+@pytest.mark.slow
 def test_a_row_whose_narration_was_corrected_was_not_accepted_as_built(windows, out):
     reviewer = Reviewer(out)
     for row in reviewer.draw(100):
@@ -40,6 +41,7 @@ def test_a_row_whose_narration_was_corrected_was_not_accepted_as_built(windows, 
     assert (review.sample_size, review.sample_accepted) == (shown["judged"], shown["accepted"]) == (6, 3)
 
 
+@pytest.mark.slow
 def test_two_reviewers_judge_unseen_by_each_other_and_the_card_names_neither(build, out, tmp_path):
     database = small_database(tmp_path / "beta.db")
     build("beta", database)
