@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from surglavi_hf._release.check.check import CheckReport as CheckReport
     from surglavi_hf._release.check.findings import Finding as Finding
     from surglavi_hf._release.export.export import ExportResult as ExportResult
+    from surglavi_hf._release.remake.diff import ReleaseDiff as ReleaseDiff
     from surglavi_hf._release.score.report import ScoreReport as ScoreReport
     from surglavi_hf._release.with_frames import with_frames as with_frames
     from surglavi_hf._surgclip.configuration import SurgCLIPConfig as SurgCLIPConfig
@@ -82,6 +83,7 @@ _EXPORTS = {
     "_release.check.findings": ["Finding"],
     "_release.export.export": ["ExportResult"],
     "_release.score.report": ["ScoreReport"],
+    "_release.remake.diff": ["ReleaseDiff"],
     "_release.with_frames": ["with_frames"],
     "_surgclip.configuration": ["SurgCLIPConfig"],
     "_surgclip.modeling": ["SurgCLIPModel"],

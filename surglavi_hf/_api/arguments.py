@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
     """A wrong argument is a SurgLaViError that names it, before any work is done."""
-    validated = validate_call(function, config=ConfigDict(arbitrary_types_allowed=True, defer_build=True))
+    validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True, defer_build=True))(function)
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -10,6 +10,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.export.export import write_side_files
 from surglavi_hf._release.hub.push import Destination, check_publishable, push
 from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.remake.diff import ReleaseDiff, compare
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.downloads import fetch_videos
 
@@ -24,6 +25,8 @@ class PushResult:
     bytes_sent: int
     left_at_home: list[str]
     """The configs that hold the talk that the filters removed, and that `include` did not name."""
+    changes: ReleaseDiff | None
+    """From the release that the Hub held, frames aside. None if it held none, or this very one."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,18 @@ def push_release(
     dry_run: bool,
     reporter: Reporter,
 ) -> PushResult:
+    def describe(published: StoredRelease) -> str:
+        nonlocal changes
+        try:
+            changes = compare(published, release, media=False)
+        except SurgLaViError as error:  # a push may be what repairs it
+            reporter.warn(f"The release on the Hub could not be compared with this one. {error}")
+            return ""
+        is_alarming = changes.moved or changes.rows.removed
+        (reporter.warn if is_alarming else reporter.note)(f"Against what {to.repo_id} holds:\n{changes.summary()}")
+        return changes.summary()
+
+    changes = None
     check_publishable(release, to)
     # Exports are as large as the release, which the system's temporary folder may not be.
     with TemporaryDirectory(prefix=".exports-", dir=release.path.resolve().parent if formats else None) as scratch:
@@ -57,10 +72,10 @@ def push_release(
         for name in set(formats):
             paths += write_side_files(release, name, Path(scratch), reporter, videos=videos)
         side_files = {path.relative_to(scratch).as_posix(): path for path in sorted(paths)}
-        plan = push(release, to, side_files, dry_run, reporter)
+        plan = push(release, to, side_files, dry_run, reporter, describe=describe)
     size = sum(payload.size for payload in (plan.new | plan.changed).values())
     home = [name for name, config in release.manifest.configs.items() if config.on_request and name not in to.include]
-    return PushResult(list(plan.new), list(plan.changed), list(plan.stale), size, home)
+    return PushResult(list(plan.new), list(plan.changed), list(plan.stale), size, home, changes)
 
 
 def fetch_release(

@@ -1,9 +1,11 @@
 """A release, in a folder or on the Hub, and all that can be done with it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from datasets import DatasetDict
 from pydantic import Field
@@ -12,18 +14,25 @@ from surglavi_hf._api.arguments import Count, StrPath, Workers, as_path, checked
 from surglavi_hf._api.check import check
 from surglavi_hf._api.hub import FetchResult, PushResult, fetch_release, push_release
 from surglavi_hf._api.notebook import release_html
+from surglavi_hf._api.remake import write_remade
 from surglavi_hf._api.review import ReviewServer
 from surglavi_hf._api.score import score_predictions
 from surglavi_hf._api.withdraw import WithdrawResult, withdraw
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Level, Segment
 from surglavi_hf._release.check.check import CheckReport
 from surglavi_hf._release.export.export import ExportResult, export_release
 from surglavi_hf._release.export.folder import check_export_destination
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._release.hub.push import Destination
 from surglavi_hf._release.reader import Release as StoredRelease, open_release
+from surglavi_hf._release.remake.diff import ReleaseDiff, compare
+from surglavi_hf._release.remake.merge import merge
+from surglavi_hf._release.remake.select import select
 from surglavi_hf._release.score.report import ScoreReport
 from surglavi_hf._reporter import Reporter
+from surglavi_hf._settings import ReleaseSettings, parse_settings
+from surglavi_hf._sources.plain_text import read_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +58,7 @@ class Release:
         """Open a release.
 
         Args:
-            source: A release folder, or its id on the Hub.
+            source: A release folder, or its id on the Hub. lab/clips@v1 names a revision too.
             revision: The tag or commit of a release on the Hub.
             videos: The folder of its videos, for the frames in a notebook and for each call that takes `videos`.
             progress: Draw progress bars.
@@ -146,6 +155,71 @@ class Release:
         return export_release(
             self._stored(), format, as_path(out), self._reporter(), videos=folder, config=config, prefix=prefix
         )
+
+    @checked
+    def select(
+        self,
+        out: StrPath,
+        *,
+        where: Mapping[str, Any] | Callable[[Segment], bool] | None = None,
+        contains: str | Sequence[str] = (),
+        levels: Level | Sequence[Level] = (),
+        only: StrPath | Sequence[str] | set[str] | None = None,
+        videos: StrPath | None = None,
+        name: str | None = None,
+        allow_exposure: bool = False,
+    ) -> "Release":
+        """Write the rows that meet every condition as a release, and open it. They keep their ids and splits.
+
+        Args:
+            out: The folder for the subset.
+            where: By column, the value or values to take; or a function that gives True for a `Segment` to take.
+            contains: Text that the caption has, or several alternatives.
+            levels: The levels to take.
+            only: The videos to take, by name or YouTube id, or a file that lists them.
+            videos: Take only the rows whose video is in this folder, and long enough. `where` can then read frames.
+            name: The title on the card.
+            allow_exposure: Go on although the subset shows what the release that it replaces hid.
+        """
+        stored, reporter = self._stored(), self._reporter()
+        wanted = [*(where.items() if isinstance(where, Mapping) else ()), *([("level", levels)] if levels else ())]
+        phrases = [contains] if isinstance(contains, str) else contains
+        listed = read_text(as_path(only)).splitlines() if isinstance(only, str | os.PathLike) else only
+        title = parse_settings(ReleaseSettings, {"name": name}).name
+        function = where if callable(where) else None
+        make = partial(select, stored, wanted, phrases, function, as_path(videos), listed, title, reporter)
+        write_remade([stored], make, as_path(out), allow_exposure, reporter)
+        return Release.open(as_path(out), videos=videos or self._videos, progress=self._progress)
+
+    def merge(
+        self,
+        *others: "Release | StrPath",
+        out: StrPath,
+        name: str | None = None,
+        license: str | None = None,
+        allow_exposure: bool = False,
+    ) -> "Release":
+        """Write this release and others of its kind as one, and open it.
+
+        Args:
+            others: Releases, or their folders or Hub ids.
+            out: The folder for the merged release.
+            name: The title on the card.
+            license: By default the strictest of theirs. It must satisfy them all, and covers one that states none.
+            allow_exposure: Go on although the result shows what the release that it replaces hid.
+        """
+        if not others:
+            raise SurgLaViError("Name at least one other release to merge with.")
+        sources, reporter = [self._stored(), *map(_stored_of, others)], self._reporter()
+        settings = parse_settings(ReleaseSettings, {"name": name, "license": license})
+        make = partial(merge, sources, settings.name, settings.license, reporter)
+        write_remade(sources, make, as_path(out), allow_exposure, reporter)
+        return Release.open(as_path(out), videos=self._videos, progress=self._progress)
+
+    def diff(self, new: "Release | StrPath") -> ReleaseDiff:
+        """What differs in `new`: a release, or its folder or Hub id."""
+        with self._reporter().task("Comparing"):
+            return compare(self._stored(), _stored_of(new))
 
     @checked
     def push(
@@ -271,3 +345,7 @@ class Release:
 
     def _reporter(self) -> Reporter:
         return Reporter(progress=self._progress)
+
+
+def _stored_of(release: Release | StrPath) -> StoredRelease:
+    return (release if isinstance(release, Release) else Release.open(release))._stored()

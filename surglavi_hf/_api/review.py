@@ -27,6 +27,10 @@ class ReviewServer:
             reporter.note(f"Rows: {rows:,}. Videos found on this computer: {found:,} of {total:,}.")
             if found < total and not videos:
                 reporter.note("To play the others, give their folder with --videos.")
+            if desk.catalogue.release.manifest.parts:
+                reporter.warn(
+                    "No build applies decisions on a selection or a merge. Review the releases that it is from."
+                )
             if desk.lost:
                 reporter.warn(f"Decisions whose row is not in this release: {len(desk.lost):,}. The page lists them.")
         self._server = open_server(site, port)

@@ -66,7 +66,7 @@ def _read(files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> Corpu
     # The split is drawn before any option applies, so that two labs agree on every video that they both take.
     groups = group_uploads(everything)
     splits = split_groups(everything, groups, settings)
-    videos = _select(everything, files, settings, reporter)
+    videos = _select(everything, files, settings, counts, reporter)
     counts["videos_not_selected"] = len(everything) - len(videos)
     numbers: dict[str, int] = {}
     placed = []
@@ -82,13 +82,16 @@ def clean_caption(text: str) -> str:
     return " ".join(text.replace("The surgeon", "").lower().translate(_CLEANING).split())
 
 
-def _select(videos: list[Video], files: BetaFiles, settings: BetaSettings, reporter: Reporter) -> list[Video]:
-    chosen = _matching(videos, videos, "specialty", settings.specialty)
-    chosen = _matching(chosen, videos, "procedure", settings.procedure)
+def _select(
+    videos: list[Video], files: BetaFiles, settings: BetaSettings, counts: Counter[str], reporter: Reporter
+) -> list[Video]:
+    chosen = _matching(videos, videos, "specialty", settings.specialty, reporter)
+    chosen = _matching(chosen, videos, "procedure", settings.procedure, reporter)
     if files.exclude:
         listed = read_id_list(files.exclude)
         excluded = {upload_key(video) for video in videos if video.youtube_id in listed or video.id in listed}
         (reporter.note if excluded else reporter.warn)(f"{files.exclude.name} excludes {len(excluded):,} videos.")
+        counts["videos_excluded"] = sum(upload_key(video) in excluded for video in chosen)
         chosen = [video for video in chosen if upload_key(video) not in excluded]
     if files.videos:
         finder = VideoFinder(files.videos)
@@ -99,15 +102,29 @@ def _select(videos: list[Video], files: BetaFiles, settings: BetaSettings, repor
             f"{files.videos} has {len(have):,} of the {len(need):,} videos, for {sum(have):,} of "
             f"{sum(need.values()):,} rows."
         )
-        chosen = [_with_footage(v, paths.get(v.id)) for v in chosen if v.id in paths or not files.only_available]
+        if files.only_available:
+            counts["videos_not_at_hand"] = len(chosen) - len(paths)
+            chosen = [_within(video, Footage(paths[video.id]), reporter) for video in chosen if video.id in paths]
+        chosen = [_with_footage(video, paths.get(video.id)) for video in chosen]
     return chosen
+
+
+def _within(video: Video, footage: Footage, reporter: Reporter) -> Video:
+    kept = video.kept
+    covered = footage.covers([clip.span for clip in kept])
+    beyond = {clip.id for clip, is_covered in zip(kept, covered, strict=True) if not is_covered}
+    if beyond:
+        reporter.warn(f"{footage.path.name} is cut short or damaged. Clips left out: {len(beyond):,} of {len(kept):,}.")
+    return video.map(lambda clip: clip.marked("beyond_the_file") if clip.id in beyond else clip)
 
 
 def _with_footage(video: Video, path: Path | None) -> Video:
     return video.map(lambda clip: replace(clip, footage=Footage(path))) if path else video
 
 
-def _matching(videos: list[Video], known: list[Video], column: str, wanted: Collection[str]) -> list[Video]:
+def _matching(
+    videos: list[Video], known: list[Video], column: str, wanted: Collection[str], reporter: Reporter
+) -> list[Video]:
     """A video with "appendectomy, cholecystectomy" counts as either."""
 
     def names(video: Video) -> set[str]:
@@ -119,6 +136,9 @@ def _matching(videos: list[Video], known: list[Video], column: str, wanted: Coll
     if unknown := sorted(folded - set(counts)):
         commonest = "; ".join(name for name, _ in counts.most_common(15)) or "none is given"
         raise SurgLaViError(f"No video has the {column} {unknown[0]!r}. The commonest in this database: {commonest}.")
+    if folded and (unlabelled := [video for video in videos if video.kept and not names(video)]):
+        rows = sum(len(video.kept) for video in unlabelled)
+        reporter.warn(f"Videos left out because their {column} is empty: {len(unlabelled):,}, with {rows:,} rows.")
     return [video for video in videos if names(video) & folded] if folded else videos
 
 

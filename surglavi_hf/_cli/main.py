@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from surglavi_hf._cli import build, build_jsonl, check, clip, demo, export, hub, review, score, storage, withdraw
+from surglavi_hf._cli import (
+    build,
+    build_jsonl,
+    check,
+    clip,
+    demo,
+    export,
+    hub,
+    remake,
+    review,
+    score,
+    storage,
+    withdraw,
+)
 from surglavi_hf._cli.console import show_error, showing_messages
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._settings import describe
@@ -26,6 +39,9 @@ app.command(export.export)
 app.command(check.check)
 app.command(score.score)
 app.command(review.review)
+app.command(remake.select)
+app.command(remake.merge)
+app.command(remake.diff)
 app.command(hub.push)
 app.command(withdraw.withdraw)
 app.command(hub.fetch)

@@ -15,6 +15,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import write_text
 from surglavi_hf._records import Reason
+from surglavi_hf._release.beta_subset import beta_rules
 from surglavi_hf._release.card_file import REPO_PLACEHOLDER, dataset_info, join_card
 from surglavi_hf._release.columns import COLUMNS
 from surglavi_hf._release.layout import Config, Layout
@@ -53,7 +54,7 @@ def write_card(release: Path, manifest: Manifest, layout: Layout, templates: Pat
     with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
         plots = draw_plots(statistics, release / "assets")
     try:
-        body = _template(manifest.kind, templates).render(
+        body = _template("remade" if manifest.parts else manifest.kind, templates).render(
             manifest=manifest,
             settings=manifest.settings,
             configs=configs,
@@ -62,6 +63,7 @@ def write_card(release: Path, manifest: Manifest, layout: Layout, templates: Pat
             columns={name: column.meaning for name, column in COLUMNS.items()},
             baselines=release_baselines(Release(release, manifest)),
             reasons=REASONS,
+            beta_rules=beta_rules,
             repo=REPO_PLACEHOLDER,
         )
     except jinja2.TemplateError as error:
@@ -127,7 +129,7 @@ def _card_data(manifest: Manifest, layout: Layout, configs: Sequence[Config]) ->
     return DatasetCardData(
         pretty_name=manifest.settings.get("name"),
         license=manifest.license,
-        language=[manifest.settings.get("language", "en")],
+        language=sorted({made.settings.get("language", "en") for made in manifest.parts or [manifest]}),
         task_categories=list(layout.tasks),
         size_categories=[_SIZE_CATEGORIES[min(max(0, len(str(manifest.rows)) - 3), len(_SIZE_CATEGORIES) - 1)]],
         tags=["medical", "surgery", "surglavi-hf"],

@@ -115,6 +115,7 @@ COLUMNS: dict[str, Column] = {
         "The labels or sentences on which the answer rests. `sentence` is the place in the video's transcript, from 0.",
         _evidence,
     ),
+    "source_release": Column(TEXT, "The part of this merged release that the row is from."),
     "masks": _video(
         List(List(_NUMBER)),
         "Boxes to black out in every frame of the video: left, top, right and bottom, as shares of the picture.",

@@ -19,7 +19,7 @@ from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import parse_settings
 
-DerivedKind = Literal["export", "small copies", "index", "training run", "work folder"]
+DerivedKind = Literal["export", "small copies", "index", "training run", "work folder", "release"]
 
 _LIST, _FORMAT_VERSION = "derived.json", 1
 MARKERS: dict[DerivedKind, str] = {
@@ -28,6 +28,7 @@ MARKERS: dict[DerivedKind, str] = {
     "index": "surglavi-index.json",
     "training run": "surglavi-run.json",
     "work folder": "surglavi-work.json",
+    "release": "surglavi.json",
 }
 
 

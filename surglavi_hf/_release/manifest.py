@@ -124,11 +124,40 @@ class ReviewEntry(BaseModel):
     agreement: AgreementEntry | None = None
 
 
+Origin = Literal["videos", "surglavi-beta", "jsonl", "merged"]
+
+
+class PartEntry(BaseModel):
+    """A build that a selected or merged release has rows of. From `origin` on, the fields are the build's own."""
+
+    name: str
+    digest: str
+    """Of its kept rows, as built."""
+    rows: int
+    rows_built: int
+    selections: list[str] = []
+    """The rule of each selection that its rows came through, in words."""
+    origin: Origin
+    license: str | None
+    settings: dict[str, Any]
+    models: dict[str, dict[str, str]]
+    made_by: dict[str, str]
+    dropped: dict[str, int]
+    counts: dict[str, int]
+    screen: ScreenEntry | None
+    review: ReviewEntry | None
+    review_log: ReviewLog | None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.rows == self.rows_built
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     made_with: str = f"surglavi-hf {VERSION}"
     kind: Literal["windows", "hierarchy"]
-    origin: Literal["videos", "surglavi-beta", "jsonl"]
+    origin: Origin
     license: str | None
     settings: dict[str, Any]
     models: dict[str, dict[str, str]] = {}
@@ -147,6 +176,8 @@ class Manifest(BaseModel):
     review_log: ReviewLog | None = None
     withdrawn: list[str] = []
     """The ids of the tombstones, which name nobody."""
+    parts: list[PartEntry] = []
+    """Empty for a release as it was built."""
     split_digest: str = ""
     videos: list[VideoEntry]
     configs: dict[str, ConfigEntry] = {}
@@ -159,6 +190,10 @@ class Manifest(BaseModel):
     @property
     def is_own_material(self) -> bool:
         return self.origin != "surglavi-beta"
+
+    @property
+    def holds_beta(self) -> bool:
+        return "surglavi-beta" in (self.origin, *(part.origin for part in self.parts))
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

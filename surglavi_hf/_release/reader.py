@@ -1,6 +1,7 @@
 """Reading a release, from a folder or from the Hub."""
 
 import glob
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,11 @@ class Release:
     manifest: Manifest
     repo_id: str | None = None
 
+    @classmethod
+    def at_commit(cls, repo_id: str, commit: str, manifest: Manifest) -> "Release":
+        """For reading rows straight from the Hub, which leaves no copy of them on this machine."""
+        return cls(Path(os.devnull, commit), manifest, repo_id)
+
     @property
     def commit(self) -> str | None:
         """A snapshot's folder is named after its commit, so all files come from the same one."""
@@ -49,6 +55,11 @@ class Release:
         return [
             config.name for config in self.layout.configs if config.is_chat and config.name in self.manifest.configs
         ]
+
+    @property
+    def question_configs(self) -> list[str]:
+        """The chat configs that it has besides its rows."""
+        return [name for name in self.chat_configs if name not in self.layout.row_configs]
 
     @property
     def default_config(self) -> str:
@@ -154,8 +165,17 @@ def is_hub_id(source: str | Path, revision: str | None = None) -> bool:
     return not path.exists() and (not path.parent.exists() or (path.parent / MANIFEST).exists())
 
 
+def split_revision(source: str | Path, revision: str | None) -> tuple[Path, str | None]:
+    """lab/clips@v1 is the revision v1 of lab/clips, unless a folder has that name."""
+    repo, _, named = Path(source).as_posix().partition("@")
+    if named and not revision and not Path(source).exists() and is_hub_id(repo, named):
+        return Path(repo), named
+    return Path(source), revision
+
+
 def open_release(source: str | Path, revision: str | None = None, configs: Collection[str] | None = None) -> Release:
     """Of a release on the Hub, only the named configs are downloaded; by default, all files."""
+    source, revision = split_revision(source, revision)
     if not is_hub_id(source, revision):
         if revision:
             raise SurgLaViError(f"--revision is for a dataset on the Hub, and {source} is a path.")

@@ -14,12 +14,15 @@ from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._sources.locate import VideoFinder
 
+NOWHERE = Span(-1, -1)
+"""Stands for the span of a row that has no times."""
+
 
 def read_segments(release: Release, config: str, split: str) -> Iterator[Segment]:
     """The rows that have times. Those of a chat config have their `prompt` and `media`, and the answer as `caption`."""
     for row in release.rows(config, split) if split in release.splits(config) else ():
         if span := span_of(row["t_start"], row["t_end"]):
-            yield _segment(row, span)
+            yield segment_of(row, span)
 
 
 def span_of(start: Any, end: Any) -> Span | None:
@@ -27,6 +30,18 @@ def span_of(start: Any, end: Any) -> Span | None:
     if start is None or end is None or not math.isfinite(float(start) + float(end)):
         return None
     return Span.from_seconds(float(start), float(end))
+
+
+def outline(row: Row) -> Segment:
+    """Where a row lies, and whether it is kept. It has no text, so all of a release's fit in memory."""
+    span = span_of(row["t_start"], row["t_end"]) or NOWHERE
+    return Segment(row["id"], row["video"], row.get("level") or "window", span, None, reason=row.get("filter_reason"))
+
+
+def is_spoken(row: Row) -> bool:
+    """Text that was made from labels or from pictures is alike in videos that have nothing to do with each other."""
+    from_speech = row.get("narration") or row.get("caption_source") in ("narration", "enriched")
+    return bool(from_speech) and row.get("text_source") != "labels"
 
 
 def turn_texts(row: Row) -> dict[str, str]:
@@ -58,7 +73,7 @@ def built_from(work: Path) -> dict[str, Path]:
         raise SurgLaViError(f"{report} is damaged. Build again, or delete it and give --videos.") from error
 
 
-def _segment(row: Row, span: Span) -> Segment:
+def segment_of(row: Row, span: Span) -> Segment:
     texts = turn_texts(row)
     return Segment(
         row["id"],

@@ -18,7 +18,7 @@ from surglavi_hf._media.clips import Footage, spread, square
 from surglavi_hf._media.picture import shorter_side
 from surglavi_hf._records import MOST_FRAMES, Box, Span
 from surglavi_hf._release.reader import open_release
-from surglavi_hf._release.segments import span_of
+from surglavi_hf._release.segments import NOWHERE, span_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import VideoFinder
 
@@ -117,7 +117,7 @@ def _rows_at_hand(columns: Mapping[str, list[Any]], finder: VideoFinder, skip: b
 
 
 def _span(start: Any, end: Any) -> Span:
-    return span_of(start, end) or Span(-1, -1)  # which lies in no video
+    return span_of(start, end) or NOWHERE
 
 
 def _masks_of(row: Mapping[str, Any]) -> list[Box]:

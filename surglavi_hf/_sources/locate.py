@@ -18,6 +18,11 @@ def youtube_id_in_name(stem: str) -> str | None:
     return match[1] if (match := _YOUTUBE_ID_IN_NAME.fullmatch(stem)) else None
 
 
+def part_slug(name: str) -> str:
+    """What a merge puts after the "@" of an id."""
+    return re.sub(r"\W+", "-", name).strip("-")[:40] or "part"
+
+
 class VideoFinder:
     """Goes by the id in videos.csv, the file's stem, or a YouTube id at the end of the stem, at any depth."""
 
@@ -44,12 +49,21 @@ class VideoFinder:
             return None
         return Footage(path, tuple(dict.fromkeys([*masks, *self._sheet_masks.get(path, ())])))
 
+    def _folders(self, path: Path) -> tuple[str, ...]:
+        return path.parts[len(self.folder.absolute().parts) - 1 : -1]
+
     def find(self, video: str | None, youtube_id: str | None = None) -> Path | None:
         if youtube_id and (paths := self._by_name.get(youtube_id)):
             return paths[0]
         if youtube_id in self._by_youtube_id:
             return self._by_youtube_id[youtube_id or ""]
         paths = self._by_name.get(video or "", [])
+        if not paths and video and "@" in video:  # told apart by a merge: it lies in a folder named after its part
+            name, _, part = video.rpartition("@")
+            namesakes = self._by_name.get(name, [])
+            paths = [
+                path for path in namesakes if part.casefold() in (part_slug(f).casefold() for f in self._folders(path))
+            ]
         if len(paths) > 1:
             raise SurgLaViError(f"Both {paths[0]} and {paths[1]} could be the video {video!r}. Move one away.")
         return paths[0] if paths else None

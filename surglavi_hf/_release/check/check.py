@@ -17,7 +17,7 @@ from surglavi_hf._release.check.release_subject import read_release
 from surglavi_hf._release.check.subject import Subject
 from surglavi_hf._release.check.trainer import TrainerReport
 from surglavi_hf._release.manifest import MANIFEST
-from surglavi_hf._release.reader import Release, is_hub_id, open_release, reading_hub
+from surglavi_hf._release.reader import Release, is_hub_id, open_release, reading_hub, split_revision
 from surglavi_hf._release.score.blind import Baseline
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
@@ -54,6 +54,7 @@ class CheckReport:
 
 
 def open_source(source: Path, revision: str | None = None) -> Source:
+    source, revision = split_revision(source, revision)
     if is_hub_id(source, revision):
         repo = source.as_posix()
         with reading_hub(repo):

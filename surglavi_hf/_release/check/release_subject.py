@@ -16,7 +16,7 @@ from surglavi_hf._release.check.subject import Item, Subject, quick_hash
 from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.score.questions import release_baselines
-from surglavi_hf._release.segments import span_of, turn_texts
+from surglavi_hf._release.segments import is_spoken, span_of, turn_texts
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._stages.cut.windows import frame_times
 
@@ -34,8 +34,10 @@ _PROBLEMS = {
 def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
     manifest, layout = release.manifest, release.layout
     subject = Subject(name, groups={video.id: video.group for video in manifest.videos})
-    subject.val_fraction = None if manifest.settings.get("keep_split") else manifest.settings.get("val_fraction")
-    subject.repeats_are_inherited = manifest.origin == "surglavi-beta"
+    subject.val_fraction = (
+        None if manifest.settings.get("keep_split") or manifest.parts else manifest.settings.get("val_fraction")
+    )
+    subject.repeats_are_inherited = manifest.holds_beta
     for video in manifest.videos:
         subject.ties[video.id] = {tie for tie in (video.youtube_id, video.sha256) if tie}
     subject.faults = list(check_files(release))
@@ -68,7 +70,7 @@ def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
             if (clip := kept.get(row.get("id", ""))) and list(_look(subject, clip, row)):
                 wrong["images"].append(clip.name)
         # Questions share their spans and their wording by design, so they stay out of the search for repeats.
-        for config in (config for config in release.chat_configs if config not in configs):
+        for config in release.question_configs:
             ids = Counter(item.name for item, _ in items_of(config))
             wrong["repeated_ids"] += [name for name, count in ids.items() if count > 1]
     above = dict[str, str](pairwise(layout.row_configs))
@@ -93,9 +95,7 @@ def _item(split: str, row: Row) -> Item | None:
     if not row.get("id") or not row.get("video") or not (span := span_of(row.get("t_start"), row.get("t_end"))):
         return None
     text, level = row.get("narration") or row.get("caption") or "", row.get("level", "window")
-    from_speech = row.get("narration") or row.get("caption_source") in ("narration", "enriched")
-    is_spoken = bool(from_speech) and row.get("text_source") != "labels"
-    return Item(row["id"], split, row["video"], span, text, level, row.get("procedure_type"), is_spoken)
+    return Item(row["id"], split, row["video"], span, text, level, row.get("procedure_type"), is_spoken(row))
 
 
 def _row_problems(row: Row, duration: float | None) -> Iterator[str]:

@@ -24,7 +24,6 @@ class Item:
     level: str = "window"
     procedure: str | None = None
     is_spoken: bool = True
-    """Text that was made from labels or from pictures is alike in videos that have nothing to do with each other."""
 
 
 @dataclass

@@ -59,7 +59,7 @@ def export_release(
         record_derived(release, "export", out, videos, reporter)
     prefix = prefix and prefix.rstrip("/\\") + "/"
     # Several questions may share a span, so only their ids tell them apart.
-    with_id = samples.config not in (*release.layout.row_configs, release.layout.kept_config)
+    with_id = samples.config in release.question_configs
     rows, longest = dict.fromkeys(samples.splits, 0), 0
     about = {"format": format, "config": samples.config, "digest": release.manifest.configs[samples.config].digest}
     about |= {"prefix": prefix} if prefix else {}

@@ -35,26 +35,28 @@ class Samples:
         """By video: why some or all of its rows are missing."""
         self._images_config = self.config if self.config in release.chat_configs else layout.images_config
         self.configs_read = self.config, self._images_config
-        self._footage = None
-        if self._images_config not in configs:
-            if videos is None:
-                raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
-            self._footage = ReleaseFootage(release, VideoFinder(videos))
+        if self._images_config not in configs and videos is None:
+            raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
+        self._footage = ReleaseFootage(release, VideoFinder(videos)) if videos else None
 
     def read(self, split: str) -> Iterator[Segment]:
         rows = (row for row in read_segments(self._release, self.config, split) if (row.caption or "").strip())
         if self._images_config == self.config:
             return rows
-        clips = self._decoded(rows, self._footage) if self._footage else self._stored(rows, split)
-        return (replace(clip, prompt=_PROMPT) for clip in clips)
+        return (replace(clip, prompt=_PROMPT) for clip in self._with_frames(rows, split))
 
-    def _stored(self, clips: Iterable[Segment], split: str) -> Iterator[Segment]:
+    def _with_frames(self, clips: Iterable[Segment], split: str) -> Iterator[Segment]:
+        """A merged release may hold the frames of only some of its clips."""
         waiting = {clip.id: clip for clip in clips}
-        for stored in read_segments(self._release, self._images_config, split):
+        has_frames = self._images_config in self._release.manifest.configs
+        for stored in read_segments(self._release, self._images_config, split) if has_frames else ():
             if stored.media and (clip := waiting.pop(stored.id, None)):
                 yield replace(clip, media=stored.media)
+        if self._footage:
+            yield from self._decoded(waiting.values(), self._footage)
+            return
         for clip in waiting.values():
-            self.failures.setdefault(clip.video, f"The release has no frames for the clip {clip.id}.")
+            self.failures.setdefault(clip.video, f"The release has no frames for the clip {clip.id}. Give --videos.")
 
     def _decoded(self, clips: Iterable[Segment], videos: ReleaseFootage) -> Iterator[Segment]:
         for video, own in groupby(clips, lambda clip: clip.video):

@@ -1,7 +1,7 @@
 """Publishing a release: check it, check the destination, commit, verify."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +48,7 @@ def check_publishable(release: Release, to: Destination) -> None:
         raise SurgLaViError(f"{to.tag!r} cannot be a tag. Use letters, digits, dots and hyphens, as in v1.0.0.")
     release.require_withdrawals_done()
     manifest = release.manifest
-    if to.with_exports and not manifest.is_own_material:
+    if to.with_exports and manifest.holds_beta:
         raise SurgLaViError("An export of SurgLaVi-β holds frames of other people's videos, so it cannot be pushed.")
     if faults := check_integrity(release):
         raise SurgLaViError(
@@ -58,7 +58,7 @@ def check_publishable(release: Release, to: Destination) -> None:
         raise SurgLaViError("The release states no licence. Build it again with --license, such as cc-by-4.0.")
     if problem := licence_problem(manifest.license):
         raise SurgLaViError(f"{problem} Build the release again with --license.")
-    licence = manifest.license if manifest.is_own_material else BETA_LICENSE
+    licence = BETA_LICENSE if manifest.holds_beta else manifest.license
     if {manifest.license, str(read_card(release.path)[0].get("license"))} != {licence}:
         advice = "Build it again with --license." if manifest.is_own_material else "It cannot be changed."
         raise SurgLaViError(f"The release was built under {licence}, but {CARD} states another licence. {advice}")
@@ -76,10 +76,13 @@ def push(
     dry_run: bool,
     reporter: Reporter,
     *,
-    description: str = "",
+    describe: Callable[[Release], str] | None = None,
     warn_of_history: bool = True,
 ) -> Plan:
-    """`release` has passed `check_publishable`. The description goes with the commit that switches to it."""
+    """`release` has passed `check_publishable`.
+
+    `describe` gets the release that the Hub holds, before anything is sent. Its answer goes with the commit.
+    """
     remote = Remote(to.repo_id, reporter)
     with remote.explaining():
         state = remote.snapshot()
@@ -108,6 +111,9 @@ def push(
         if to.gated and to.public:
             earlier = " Earlier revisions' cards do quote one." if published and state and not state.gated else ""
             reporter.note(f"The card and the file names stay open to all, so the card quotes no row.{earlier}")
+        description = ""
+        if describe and state and published and (plan.new or plan.changed or plan.stale):
+            description = describe(Release.at_commit(to.repo_id, state.commit, published))
         if state and not dry_run:
             _send(remote, state, bundle, plan, to, description)
     return plan

@@ -1,7 +1,10 @@
 """The rows of stored releases in today's columns, and a draft that takes some of them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from surglavi_hf._release.columns import extra_column_name
@@ -15,6 +18,7 @@ Place = tuple[str, str]
 """A video's id and split. An import that kept a leaking split has one id in several."""
 
 MEDIA = ("images", "clip")
+SOURCE = "source_release"
 
 
 @dataclass
@@ -24,12 +28,17 @@ class Taken:
     release: Release
     videos: dict[Place, VideoEntry]
     """Each with its entry in the new release."""
-    ids: Mapping[str, str] | None = None
+    ids: dict[str, str] | None = None
     """The rows, each with its new id. By default all those of the videos."""
     parents: Mapping[str, str | None] = field(default_factory=dict)
     """By new id, where the links have been drawn again."""
-    described_elsewhere: Collection[Place] = ()
+    described_elsewhere: set[Place] = field(default_factory=set)
     """Videos whose details and sentences another release gives."""
+    part_names: dict[str, str] = field(default_factory=dict)
+    """In a merge, the new name of each of its parts."""
+
+    def part_of(self, row: Row) -> str:
+        return self.part_names.get(row.get(SOURCE, "")) or next(iter(self.part_names.values()))
 
     def rows(self, config: Config, split: str) -> Iterator[Row]:
         old_splits = {old_split for (_, old_split), entry in self.videos.items() if entry.split == split}
@@ -45,6 +54,8 @@ class Taken:
                     continue
                 row["id"] = self.ids[row["id"]]
             row["video"] = entry.id
+            if SOURCE in row and self.part_names:
+                row[SOURCE] = self.part_of(row)
             if "parent_id" in row:
                 row["parent_id"] = self.parents.get(row["id"], row["parent_id"])
             if config.select is None:
@@ -59,7 +70,14 @@ def draft_of_videos(release: Release, keep: Callable[[VideoEntry], bool]) -> Dra
     manifest = release.manifest.model_copy(deep=True)
     if manifest.review and len(taken.videos) < len(manifest.videos):
         manifest.review = None  # its figures count rows that are gone
-    return make_draft(manifest, layout_of([release]), [taken])
+    layout = layout_of([release])
+    if manifest.parts:
+        rows = stored_rows(release, layout.config(layout.kept_config), media=False)
+        held = Counter(row.get(SOURCE) for split, row in rows if (row["video"], split) in taken.videos)
+        for part in manifest.parts:
+            part.rows = held[part.name] + held[None]
+        manifest.parts = [part for part in manifest.parts if part.rows]
+    return make_draft(manifest, layout, [taken])
 
 
 def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> Draft:
@@ -72,8 +90,10 @@ def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> 
     videos = {(video.id, video.split): video for source in sources for video in source.videos.values()}
     met = {reason for video in videos.values() for reason in video.dropped}
     funnel = {reason: 0 for reason, count in manifest.dropped.items() if reason in met or not count}
-    fresh = {"videos": list(videos.values()), "dropped": funnel, "configs": {}, "files": {}}
+    fresh: dict[str, Any] = {"videos": list(videos.values()), "dropped": funnel, "configs": {}, "files": {}}
     fresh |= {name: Manifest.model_fields[name].default for name in ("format_version", "made_with", "card_sha256")}
+    if leaking := sum(splits > 1 for splits in Counter(video for video, _ in videos).values()):
+        fresh["counts"] = manifest.counts | {"videos_in_several_splits": leaking}
     files = {}
     for source in sources:
         carried = carried_videos(source.release.manifest)
@@ -83,13 +103,21 @@ def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> 
     return Draft(manifest.model_copy(update=fresh), layout, rows, side_files=source_files(files))
 
 
-def layout_of(releases: Sequence[Release]) -> Layout:
+def layout_of(releases: Sequence[Release], with_source: bool = False) -> Layout:
     """With the columns that any of them adds."""
     layout = releases[0].layout
     about = next(config for config in layout.configs if config.select is None)
     stored = (name for release in releases for name in release.columns(about.name))
     layout = layout.with_labels(sorted({kind for release in releases for kind in release.manifest.label_kinds}))
-    return layout.with_sheet_columns(dict.fromkeys(name for name in stored if name not in about.columns))
+    layout = layout.with_sheet_columns(dict.fromkeys(name for name in stored if name not in (*about.columns, SOURCE)))
+    if with_source or any(SOURCE in release.columns(layout.kept_config) for release in releases):
+        layout = replace(layout, configs=tuple(replace(c, columns=(*c.columns, SOURCE)) for c in layout.configs))
+    return layout
+
+
+def row_digest(row: Row) -> bytes:
+    text = json.dumps(row, sort_keys=True, default=lambda media: hashlib.sha256(media).hexdigest())
+    return hashlib.sha256(text.encode()).digest()[:16]
 
 
 def stored_rows(

@@ -1,0 +1,133 @@
+"""Which videos of several releases belong together, and so the split of each."""
+
+import io
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+
+from PIL import Image
+
+from surglavi_hf._media.fingerprint import Prints
+from surglavi_hf._release.check.copies import footage_copies, narration_copies
+from surglavi_hf._release.check.subject import quick_hash
+from surglavi_hf._release.remake.parts import part_of_each_video, parts_of
+from surglavi_hf._release.remake.stored import Taken, stored_rows
+from surglavi_hf._release.segments import is_spoken, outline
+from surglavi_hf._release.splits import SPLITS
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.locate import youtube_id_in_name
+from surglavi_hf._stages.cut.windows import frame_times
+
+
+def settle_splits(sources: Sequence[Taken], reporter: Reporter) -> None:
+    """Give the entries their group and split."""
+    # Selections from one release share its group numbers.
+    builds = [tuple(part.digest for part in parts_of(source.release)) for source in sources]
+    keys: dict[str, set[Hashable]] = defaultdict(set)
+    homes: dict[str, set[Hashable]] = defaultdict(set)
+    numbers: dict[str, int] = {}
+    splits: dict[str, set[str]] = defaultdict(set)
+    offsets = _offsets(sources, builds)
+    for source, build in zip(sources, builds, strict=True):
+        parts = part_of_each_video(source.release)
+        for (old, split), video in source.videos.items():
+            number = numbers.setdefault(video.id, offsets[build] + video.group)
+            known_as = video.sha256, video.youtube_id, youtube_id_in_name(old), old if _may_be_youtube_id(old) else None
+            keys[video.id] |= {number, offsets[build] + video.group, *filter(None, known_as)}
+            if not (video.sha256 or video.youtube_id):  # imported records, of which only the name can tell
+                keys[video.id].add(("name", old))
+            homes[video.id].add(parts[old].digest)
+            splits[video.id].add(split)
+    if len(set(builds)) > 1:
+        for pair in _copies(sources, homes, numbers, reporter):
+            for name in pair:
+                keys[name].add(pair)
+
+    settled, moved = {}, []
+    for group in _connected(keys):
+        # Once a video has served to evaluate, no model may learn from it.
+        split = max((split for name in group for split in splits[name]), key=SPLITS.index)
+        settled |= dict.fromkeys(group, (split, min(numbers[name] for name in group)))
+        moved += [f"{name} to {split}" for name in group if splits[name] != {split}]
+    for video in (video for source in sources for video in source.videos.values()):
+        video.split, video.group = settled[video.id]
+    if moved:
+        more = f" and {len(moved) - 10:,} more" if len(moved) > 10 else ""
+        reporter.warn(
+            f"Videos that change split, as they or their group are in an evaluation split too: {', '.join(moved[:10])}"
+            f"{more}. A model that was trained on one of the parts may have seen them."
+        )
+
+
+def _may_be_youtube_id(name: str) -> bool:
+    """`fetch` names a file so."""
+    return youtube_id_in_name(f"-{name}") == name
+
+
+def _offsets(sources: Sequence[Taken], builds: Sequence[Hashable]) -> dict[Hashable, int]:
+    offsets, highest = {}, 0
+    for build in dict.fromkeys(builds):
+        offsets[build] = highest
+        own = (source for source, other in zip(sources, builds, strict=True) if other == build)
+        highest += max((video.group for source in own for video in source.videos.values()), default=0)
+    return offsets
+
+
+def _copies(
+    sources: Sequence[Taken], homes: Mapping[str, set[Hashable]], numbers: Mapping[str, int], reporter: Reporter
+) -> Iterator[tuple[str, str]]:
+    """By their frames where both have any, and else by their words."""
+    with reporter.task("Looking for copies"):
+        pictured = [s for s in sources if s.release.layout.images_config in s.release.manifest.configs]
+        prints = _prints(pictured) if len(pictured) > 1 else {}
+        alike = [(copy.first, copy.second) for copy in footage_copies(prints.items())]
+        worded = [(copy.first, copy.second) for copy in narration_copies(_narration(sources))]
+    yield from (pair for pair in alike if homes[pair[0]] != homes[pair[1]])
+    # One script that is read over many operations does not make them one.
+    scripted = {name for a, b in worded if homes[a] == homes[b] and numbers[a] != numbers[b] for name in (a, b)}
+    for first, second in worded:
+        comparable = prints.get(first) and prints.get(second)
+        if homes[first] != homes[second] and not comparable and scripted.isdisjoint((first, second)):
+            yield first, second
+
+
+def _prints(sources: Iterable[Taken]) -> dict[str, Prints]:
+    prints: dict[str, Prints] = defaultdict(dict)
+    for source in sources:
+        layout = source.release.layout
+        for split, row in stored_rows(source.release, layout.config(layout.images_config)):
+            if video := source.videos.get((row["video"], split)):
+                times = [round(1000 * time) for time in row["frame_times"] or ()]
+                times = times or list(frame_times(outline(row).span, len(row["images"])))
+                for time, image in zip(times, row["images"], strict=True):
+                    if time not in prints[video.id] and (value := quick_hash(Image.open(io.BytesIO(image["bytes"])))):
+                        prints[video.id][time] = value
+    return prints
+
+
+def _narration(sources: Iterable[Taken]) -> dict[str, list[str]]:
+    """The levels repeat each other's words, so one is enough."""
+    texts = defaultdict(list)
+    for source in sources:
+        release = source.release
+        for split, row in stored_rows(release, release.layout.config(release.default_config), media=False):
+            if (video := source.videos.get((row["video"], split))) and is_spoken(row):
+                texts[video.id].append(row["narration"] or row["caption"] or "")
+    return texts
+
+
+def _connected(keys: Mapping[str, Collection[Hashable]]) -> Iterator[list[str]]:
+    """The names that any chain of shared keys joins."""
+    owners = defaultdict(list)
+    for name, own in keys.items():
+        for key in own:
+            owners[key].append(name)
+    seen = set()
+    for first in keys:
+        if first not in seen:
+            seen.add(first)
+            group = [first]
+            for name in group:
+                fresh = {other for key in keys[name] for other in owners.pop(key, ())} - seen
+                seen |= fresh
+                group += sorted(fresh)
+            yield group

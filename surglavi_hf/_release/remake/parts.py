@@ -1,0 +1,97 @@
+"""What a selected or merged release records of the builds that its rows come from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from surglavi_hf._records import Segment, Video
+from surglavi_hf._release.manifest import Manifest, PartEntry, ScreenEntry
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.remake.stored import SOURCE, layout_of, stored_rows
+from surglavi_hf._stages.cut.parents import link_parents
+
+NOT_SELECTED = "not_selected"
+_SHARED = ("origin", "license", "settings", "models", "made_by", "counts", "screen", "review", "review_log")
+_ALWAYS_SET = ("val_fraction", "test_fraction", "seed")
+
+
+def parts_of(release: Release) -> list[PartEntry]:
+    """A release as it was built is its own only part."""
+    manifest = release.manifest
+    if manifest.parts:
+        return [part.model_copy(deep=True) for part in manifest.parts]
+    folder = release.repo_id or release.path.resolve().name
+    part = PartEntry(
+        name=manifest.settings.get("name") or (folder if manifest.is_own_material else "SurgLaVi-β"),
+        digest=manifest.configs[release.layout.kept_config].digest,
+        rows=manifest.rows,
+        rows_built=manifest.rows,
+        dropped=manifest.dropped,
+        **{name: getattr(manifest, name) for name in _SHARED},
+    )
+    return [part]
+
+
+def part_of_each_video(release: Release) -> dict[str, PartEntry]:
+    parts = {part.name: part for part in parts_of(release)}
+    about = stored_rows(release, layout_of([release]).config("videos")) if len(parts) > 1 else ()
+    named = {row["video"]: parts.get(row[SOURCE]) for _, row in about}
+    return {video.id: named.get(video.id) or next(iter(parts.values())) for video in release.manifest.videos}
+
+
+def manifest_of(
+    releases: Sequence[Release], parts: Iterable[PartEntry], rows: Counter[str], name: str | None, licence: str | None
+) -> Manifest:
+    """How the rows were made. `rows` is by the name of their part. All the rows of one build are that build again."""
+    parts = [part.model_copy(update={"rows": rows[part.name]}) for part in parts if rows[part.name]]
+    common = {
+        "kind": releases[0].manifest.kind,
+        "license": licence,
+        "dropped": dict(item for release in releases for item in release.manifest.dropped.items()),
+        "withdrawn": sorted({tombstone for release in releases for tombstone in release.manifest.withdrawn}),
+        "label_kinds": sorted({kind for release in releases for kind in release.manifest.label_kinds}),
+        "videos": [],
+    }
+    if len(parts) == 1 and parts[0].is_whole and licence == parts[0].license:
+        built = {field: getattr(parts[0], field) for field in _SHARED}
+        return Manifest.model_validate(
+            built | common | {"settings": parts[0].settings | ({"name": name} if name else {})}
+        )
+    first = parts[0].settings
+    settings = {key: value for key, value in first.items() if all(part.settings.get(key) == value for part in parts)}
+    settings = (
+        {key: first[key] for key in _ALWAYS_SET} | settings | {"name": name, "license": licence, "citation": None}
+    )
+    origins = {part.origin for part in parts}
+    made = {"origin": origins.pop() if len(origins) == 1 else "merged", "settings": settings, "screen": _screen(parts)}
+    log = next((part.review_log for part in parts if part.review_log), None)
+    return Manifest.model_validate(common | made | {"parts": parts, "review_log": log})
+
+
+def relinked(clips: Iterable[Segment], dropped: Iterable[Segment]) -> Mapping[str, str | None]:
+    """By id, the parent that each row has among these kept clips, as a build would link them."""
+    by_video = defaultdict(list)
+    for clip in (*clips, *(replace(clip, reason=clip.reason or NOT_SELECTED) for clip in dropped)):
+        by_video[clip.video].append(clip)
+    parents = {}
+    for video, own in by_video.items():
+        own.sort(key=lambda clip: (len(clip.id), clip.id))  # of two with one span, β's lower number is the parent
+        parents |= {
+            clip.id: clip.parent_id for clip in link_parents(Video(video, Path(), segments=tuple(own))).segments
+        }
+    return parents
+
+
+def _screen(parts: Sequence[PartEntry]) -> ScreenEntry | None:
+    """Flags are not recorded by row, so one that is open in a build counts as open in any selection from it."""
+    own = [part.screen for part in parts if part.origin != "surglavi-beta"]
+    screens = [screen for screen in own if screen]
+    if not own or len(screens) < len(own):
+        return None
+    return ScreenEntry(
+        flags=dict(sum((Counter(screen.flags) for screen in screens), Counter())),
+        open_flags=sum(screen.open_flags for screen in screens),
+        open_in_removed_text=sum(screen.open_in_removed_text for screen in screens),
+        pictures=all(screen.pictures for screen in screens),
+    )

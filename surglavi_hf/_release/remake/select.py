@@ -1,0 +1,188 @@
+"""A subset of a release. Rows keep their ids and splits."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._records import Segment
+from surglavi_hf._release.draft import Draft, count_reasons
+from surglavi_hf._release.layout import Layout, Row
+from surglavi_hf._release.manifest import VideoEntry
+from surglavi_hf._release.reader import Release
+from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, parts_of, relinked
+from surglavi_hf._release.remake.rules import Rules
+from surglavi_hf._release.remake.stored import SOURCE, Place, Taken, layout_of, make_draft, stored_rows
+from surglavi_hf._release.segments import ReleaseFootage, outline, segment_of
+from surglavi_hf._reporter import Reporter
+from surglavi_hf._sources.beta import youtube_id_in
+from surglavi_hf._sources.locate import VideoFinder
+from surglavi_hf._sources.plain_text import tidy
+
+_NOT_FOR_SELECTING = ("images", "prompt", "completion", "masks", "frame_times", "labels")
+
+
+def select(
+    release: Release,
+    wanted: Collection[tuple[str, Any]],
+    phrases: Collection[str],
+    function: Callable[[Segment], object] | None,
+    videos: Path | None,
+    only: Collection[str] | None,
+    name: str | None,
+    reporter: Reporter,
+    is_withdrawn: Callable[[str], bool],
+) -> Draft:
+    layout = layout_of([release])
+    kept, about = layout.config(layout.kept_config), layout.config("videos")
+    columns = [*kept.columns, *about.columns, *about.extra_columns, "split"]
+    columns += [f"labels.{kind}" for kind in kept.label_kinds]
+    columns = [column for column in dict.fromkeys(columns) if column not in _NOT_FOR_SELECTING]
+    if only is not None:
+        wanted = [*wanted, ("video", _listed(release, only, reporter))]
+    rules = Rules.of(wanted, columns, phrases, function, videos is not None)
+    footage = ReleaseFootage(release, VideoFinder(videos)) if videos else None
+    release.require_sound(release.manifest.configs)
+    withdrawn = {v.id for v in release.manifest.videos if is_withdrawn(v.sha256 or v.youtube_id or v.id)}
+    if withdrawn:
+        reporter.warn(
+            f"Videos left out, as they were withdrawn from the subset that this replaces: {len(withdrawn):,}."
+        )
+    selection = _Selection(release, layout, rules, footage, withdrawn)
+    with reporter.task("Selecting", release.manifest.rows) as set_done:
+        for done in selection.take_kept():
+            set_done(done)
+    remarks = list(selection.remarks())
+    if not selection.kept:
+        raise SurgLaViError("\n".join([f"No row of {release.name} is selected, so nothing was written.", *remarks]))
+    for remark in remarks:
+        reporter.warn(remark)
+    selection.take_the_rest()
+
+    parts = parts_of(release)
+    for part in parts:
+        if selection.by_part[part.name] < part.rows:
+            part.selections = [f"{earlier}, and {rules}" for earlier in part.selections] or [str(rules)]
+    manifest = manifest_of([release], parts, selection.by_part, name, release.manifest.license)
+    return make_draft(manifest, layout, [selection.taken()])
+
+
+def _listed(release: Release, names: Collection[str], reporter: Reporter) -> list[str]:
+    """The videos that go by these names, file names, YouTube ids or URLs. Of a table's row, the first cell counts."""
+    known = defaultdict(list)
+    for video in release.manifest.videos:
+        for key in filter(None, (video.id.casefold(), video.youtube_id)):
+            known[key].append(video.id)
+
+    def find(line: str) -> list[str] | None:
+        cell = re.split(r"[,;|\t]", line)[0].strip().strip("\"'")
+        keys = (tidy(line).casefold(), tidy(cell).casefold(), youtube_id_in(cell), tidy(Path(cell).stem).casefold())
+        return next((known[key] for key in keys if key in known), None)
+
+    found = {name: find(name) for name in names if name.strip(" ,;|\t") and not name.lstrip().startswith("#")}
+    if not any(found.values()):
+        raise SurgLaViError(f"{release.name} has none of the {len(found):,} videos that are listed.")
+    if unknown := sorted(name for name, videos in found.items() if not videos):
+        reporter.warn(f"Listed, but not in {release.name} ({len(unknown):,}): {', '.join(unknown[:10])}.")
+    return [video for videos in found.values() for video in videos or ()]
+
+
+class _Selection:
+    def __init__(
+        self, release: Release, layout: Layout, rules: Rules, footage: ReleaseFootage | None, withdrawn: set[str]
+    ) -> None:
+        self._withdrawn = withdrawn
+        self._release, self._layout, self._rules, self._footage = release, layout, rules, footage
+        self._about = {(row["video"], split): row for split, row in stored_rows(release, layout.config("videos"))}
+        self._part = parts_of(release)[0].name
+        self.kept: dict[Place, list[Segment]] = defaultdict(list)
+        self.by_part: Counter[str] = Counter()
+        self._dropped: dict[Place, list[Segment]] = defaultdict(list)
+        self._questions: list[str] = []
+        self._empty: Counter[str] = Counter()
+        self._off_disk: Counter[str] = Counter()
+
+    def take_kept(self) -> Iterator[int]:
+        """Yields the number of rows that it has seen."""
+        seen = 0
+        for place, rows in self._by_video(self._layout.kept_config):
+            passed = []
+            for row in rows:
+                if not (failed := self._failed_by(place, row)):
+                    passed.append(row)
+                elif all(failed):
+                    self._empty.update(filter(None, failed))
+            for row in self._at_hand_and_chosen(place, passed):
+                self.kept[place].append(outline(row))
+                self.by_part[row.get(SOURCE) or self._part] += 1
+            yield (seen := seen + len(rows))
+
+    def take_the_rest(self) -> None:
+        """The dropped rows and the questions of the chosen videos, where they meet the same conditions."""
+        entries = {(video.id, video.split): video for video in self._release.manifest.videos}
+        by_columns_alone = not (self._rules.phrases or self._rules.function or self._rules.on_disk)
+        for place, rows in self._by_video(self._layout.candidates_config):
+            if place in self.kept or (by_columns_alone and place in entries and not entries[place].rows):
+                for row in (row for row in rows if row["filter_reason"] and not self._failed_by(place, row)):
+                    self._dropped[place].append(outline(row))
+        for config in self._release.question_configs:
+            for place, rows in self._by_video(config):
+                if place in self.kept:
+                    # A question has no level or caption, so it goes with any chosen row that it overlaps.
+                    spans = [clip.span for clip in self.kept[place]]
+                    is_whole = len(spans) == entries[place].rows
+                    self._questions += [r["id"] for r in rows if is_whole or any(map(outline(r).span.overlaps, spans))]
+
+    def remarks(self) -> Iterator[str]:
+        for column, count in self._empty.items():
+            yield f"Rows left out only because their {column} is empty: {count:,}."
+        for cause, count in self._off_disk.items():
+            yield f"Rows left out because their video {cause}: {count:,}."
+        for rule in self._rules.columns:
+            yield from rule.remarks()
+
+    def taken(self) -> Taken:
+        entries = {(video.id, video.split): video for video in self._release.manifest.videos}
+        videos = {p: self._entry(p, video) for p, video in entries.items() if p in self.kept or p in self._dropped}
+        ids = [clip.id for clips in (*self.kept.values(), *self._dropped.values()) for clip in clips]
+        cut = [place for place, video in videos.items() if video.rows < entries[place].rows]
+        clips, dropped = (
+            [clip for place in cut for clip in by_video[place]] for by_video in (self.kept, self._dropped)
+        )
+        parents = relinked(clips, dropped) if self._layout.has_levels else {}
+        return Taken(self._release, videos, {row: row for row in (*ids, *self._questions)}, parents)
+
+    def _entry(self, place: Place, video: VideoEntry) -> VideoEntry:
+        rows, dropped = len(self.kept.get(place, ())), dict(video.dropped)
+        if self._layout.candidates_config in self._release.manifest.configs:
+            dropped = count_reasons(clip.reason for clip in self._dropped.get(place, ()))
+        if left := video.dropped.get(NOT_SELECTED, 0) + video.rows - rows:
+            dropped[NOT_SELECTED] = left
+        return video.model_copy(update={"rows": rows, "dropped": dropped})
+
+    def _by_video(self, config: str) -> Iterator[tuple[Place, list[Row]]]:
+        rows = stored_rows(self._release, self._layout.config(config), media=False)
+        for place, own in groupby(rows, lambda pair: (pair[1]["video"], pair[0])):
+            if place[0] not in self._withdrawn:
+                yield place, [row for _, row in own]
+
+    def _failed_by(self, place: Place, row: Row) -> list[str | None]:
+        return self._rules.failed_by(
+            {**self._about.get(place, {}), **row, "split": place[1]}, self._layout.text_of(row)
+        )
+
+    def _at_hand_and_chosen(self, place: Place, rows: list[Row]) -> list[Row]:
+        footage = self._footage.find(place[0]) if self._footage and rows else None
+        if self._footage and rows:
+            covered = footage.covers([outline(row).span for row in rows]) if footage else [False] * len(rows)
+            if lost := covered.count(False):
+                self._off_disk["is too short or damaged" if footage else f"is not in {self._footage.folder}"] += lost
+            rows = [row for row, is_covered in zip(rows, covered, strict=True) if is_covered]
+        if self._rules.function:
+            segments = (replace(segment_of(row, outline(row).span), footage=footage) for row in rows)
+            rows = [row for row, segment in zip(rows, segments, strict=True) if self._rules.asks(segment)]
+        return rows
