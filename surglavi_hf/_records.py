@@ -293,6 +293,8 @@ class Video:
     digest: str = ""
     """SHA-256 of the file, by which the cache and the reviewer's decisions know it. An import has none."""
     info: "VideoInfo | None" = None
+    hidden_margin: float = 0
+    """The widest margin that its container hides, as a share of the side that remains."""
     sentences: tuple[Sentence, ...] = ()
     speech: Speech | None = None
     """What was recognised, until it has become sentences."""

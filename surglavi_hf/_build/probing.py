@@ -13,10 +13,11 @@ def probe(video: Video, context: Context) -> Video:
     digest = context.work.digest_of(video.path)
     info = context.work.cached(digest, "probe", None, VideoInfo, lambda: read_timeline(video.path).info)
     video = replace(video, digest=digest, info=info, seconds=info.duration / 1000)
-    warnings = check_headers(video, headers_of(video, context))
+    headers = headers_of(video, context)
+    warnings = check_headers(video, headers)
     if info.promised_duration:
         warnings.append(
             f"{video.path.name} is truncated: it should last {clock_text(info.promised_duration)}, but only the part "
             f"up to {clock_text(info.duration)} is readable."
         )
-    return replace(video, warnings=tuple(warnings))
+    return replace(video, hidden_margin=max(header.hidden_margin for header in headers), warnings=tuple(warnings))

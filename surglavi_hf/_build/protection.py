@@ -54,9 +54,16 @@ def summarise_flags(corpus: Corpus, reporter: Reporter) -> ScreenEntry:
 
 
 def _with_footage(flag: Flag, corpus: Corpus) -> Flag:
-    """A flag of format 1 is tried against each video's digest."""
-    digests = (video.digest for video in corpus.videos if flag_id(video.digest, flag) == flag.id)
-    return flag if flag.footage else flag.changed(footage=next(digests, ""))
+    """A flag of format 1 is tried against each video's digest.
+
+    Its box counts any margin that the container hides, so it grows by as much as the crop can have moved it.
+    """
+    videos = (video for video in corpus.videos if flag_id(video.digest, flag) == flag.id)
+    if flag.footage or (video := next(videos, None)) is None:
+        return flag
+    box, by = flag.box, video.hidden_margin
+    grown = box and (max(0, box[0] - by), max(0, box[1] - by), min(1, box[2] + by), min(1, box[3] + by))
+    return flag.changed(footage=video.digest, box=grown)
 
 
 def _ruled(video: Video, review: Review, settings: VideoSettings) -> Iterator[Flag]:

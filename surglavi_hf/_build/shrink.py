@@ -1,6 +1,7 @@
 """Small copies of videos that are quick to seek in. Each frame keeps its time."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +11,17 @@ from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._media.clips import timeline_of
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._media.frames import play
 from surglavi_hf._media.picture import shorter_side
-from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._media.timeline import AnyTimeline, files_of, read_timeline
 from surglavi_hf._records import Corpus, Failure, Span, Video
 from surglavi_hf._release.tombstones import read_tombstones
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from surglavi_hf._sources.listing import VIDEO_SUFFIXES, is_video, list_files, video_name
+from surglavi_hf._sources.recordings import recordings_in
 from surglavi_hf._sources.sheet import is_sheet, read_sheet
 
 MARKER = "surglavi-small.json"
@@ -30,21 +33,33 @@ class Shrink:
     videos: Path
     out: Path
     size: int
+    joined: dict[Path, Path]
+    """For each part of a joined video, the whole. A part's copy gets the length that it has in the whole."""
 
     def __call__(self, video: Video, context: Context) -> Video:
         # A copy is MP4 inside whatever its suffix says, so that the names in videos.csv still fit.
         copy = self.out / video.path.relative_to(self.videos)
         if copy.suffix.lower() not in VIDEO_SUFFIXES:  # a DICOM file that was known by its content
             copy = copy.with_name(f"{video_name(copy)}.mp4")
-        if copy.exists() and copy.stat().st_mtime >= video.path.stat().st_ctime:
+        if self._is_fresh(copy, video.path):
             return video
         context.work.require_writable()
-        timeline = read_timeline(video.path)
+        timeline = self._timeline(video.path)
         whole = Span(0, timeline.info.duration)
         if not write_video(copy, play(video.path, timeline, whole, shorter_side(self.size)), whole.end, True):
             copy.unlink()
             raise SurgLaViError(f"{video.path.name} holds no readable frame.")
         return video
+
+    def _is_fresh(self, copy: Path, source: Path) -> bool:
+        if not copy.exists() or copy.stat().st_mtime < source.stat().st_ctime:
+            return False
+        return source not in self.joined or timeline_of(copy).info.duration == self._timeline(source).info.duration
+
+    def _timeline(self, source: Path) -> AnyTimeline:
+        if (whole := self.joined.get(source)) is None:
+            return read_timeline(source)
+        return next(timeline for part, timeline, _ in files_of(whole, timeline_of(whole)) if part == source)
 
 
 def shrink_all(
@@ -52,8 +67,11 @@ def shrink_all(
 ) -> tuple[int, list[Failure]]:
     """Return the number of copies that `out` now holds, and the failures."""
     sources = [Video(str(path), path) for path in _prepare(videos, out, size, reporter)]
+    joined: dict[Path, Path] = {}
+    with suppress(SurgLaViError):  # a sheet that cannot be read joins nothing, and its copy will say so
+        joined = {part: found.path for found in recordings_in(videos) if len(found.parts) > 1 for part in found.parts}
     with Batch(WorkFolder(out), options, reporter) as batch:
-        done = batch.run("Shrinking", Corpus(tuple(sources)), Shrink(videos, out, size))
+        done = batch.run("Shrinking", Corpus(tuple(sources)), Shrink(videos, out, size, joined))
     return len(done.videos), list(done.failures)
 
 

@@ -25,6 +25,12 @@ class Header:
     default_track: int | None
     """Counted from 1."""
 
+    @property
+    def hidden_margin(self) -> float:
+        """The widest, as a share of the side that remains."""
+        left, top, right, bottom = self.crop or (0, 0, 0, 0)
+        return max(max(left, right) / max(1, self.size[0]), max(top, bottom) / max(1, self.size[1]))
+
 
 def read_headers(path: Path) -> list[Header]:
     """One for each of the video's parts."""

@@ -15,9 +15,10 @@ from surglavi_hf._files import file_digest, file_signature
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._parts import join_paths
 from surglavi_hf._records import Video
+from surglavi_hf._release.flags import Flag, flag_id
 from tests.support import recordings, stamped
 from tests.support.inputs import STEPS, srt, steady_cues
-from tests.support.recordings import RATE, pitch, stamped_pictures, tone, write_pictures
+from tests.support.recordings import RATE, SMALL, pitch, stamped_pictures, tone, write_pictures
 
 
 @pytest.fixture
@@ -143,6 +144,35 @@ def test_an_older_work_folder_loses_only_what_was_misread(kind, gone, tmp_path):
         return [stage for stage in ("frames", "speech") if not work.entries(file_digest(path), stage)]
 
     assert (lost(), lost()) == (gone, [])
+
+
+@pytest.mark.slow
+def test_a_name_confirmed_on_the_uncropped_picture_stays_masked(cli, load, tmp_path):
+    (tmp_path / "v").mkdir()
+    (tmp_path / "r.review").mkdir()
+    path = recordings.write_with_hidden_margin(tmp_path / "v/a.mov", 16)
+    (tmp_path / "v/a.srt").write_text(srt(steady_cues(16)))
+    flag = Flag(kind="overlay", place="picture", text="DOE", box=(8 / 104, 20 / 104, 40 / 104, 32 / 104))  # top left
+    flag = flag.changed(id=flag_id(file_digest(path), flag), video="a")
+    (tmp_path / "r.review/flags.json").write_text(json.dumps({"format_version": 1, "flags": [flag.model_dump()]}))
+    log = [{"format_version": 1}, {"flag": flag.id, "ruling": "confirmed"}]
+    (tmp_path / "r.review/decisions.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in log))
+    assert cli("build", "windows", tmp_path / "v", "--out", tmp_path / "r", "--no-filters", "--workers", 1).status == 0
+    image = np.asarray(load(tmp_path / "r", split="train")[0]["images"][0])
+    assert image[:12, :32].max() < 20 < image[60:, 80:].max()
+
+
+@pytest.mark.slow
+def test_small_copies_of_parts_keep_the_clock_of_the_whole(cli, tmp_path):
+    (tmp_path / "v").mkdir()
+    for number in (1, 2):
+        stamped.write(tmp_path / f"v/{number}.ts", seconds=3, start=10, audio_delay=-0.3 * (number - 1), **SMALL)
+    shrink = ["shrink", tmp_path / "v", "--out", tmp_path / "small", "--workers", 1]
+    assert cli(*shrink).status == 0
+    (tmp_path / "v/videos.csv").write_text("file,id,part\n1.ts,op,1\n2.ts,op,2\n")
+    assert cli(*shrink).status == 0
+    found = read_frames(join_paths([tmp_path / "small/1.ts", tmp_path / "small/2.ts"]), [2900, 3250, 5900])
+    assert {time: shown(image) for time, image in found} == {2900: 2800, 3250: 200, 5900: 2800}
 
 
 @pytest.mark.slow
