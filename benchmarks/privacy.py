@@ -1,28 +1,32 @@
-"""Rate the privacy screen on planted identifiers, and on real captions and frames that hold none.
+"""Rate the privacy screen on planted identifiers, and time it, beside an earlier version of this package.
 
-    python benchmarks/privacy.py DATA [--beta RELEASE] [--captions N]
+    python benchmarks/privacy.py DATA [--old FOLDER] [--only text pictures speed] [--beta RELEASE]
 
-DATA is the test data folder (see docs/development.md). The identifiers are made up by Faker.
+DATA is the test data folder (see docs/development.md), and FOLDER a checkout of the earlier version. Both versions are
+run as commands, on one thread. It needs the `bench` extra and the ffmpeg command.
 """
 
 import argparse
-import csv
-import io
+import json
+import os
 import random
+import sys
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from faker import Faker
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from planting import Planter, people
+from rapidfuzz.fuzz import partial_ratio
+from speed.bench import ONE_THREAD, Bench, command, ffmpeg
 
-from surglavi_hf._models.readers import BertNames, Ocr
-from surglavi_hf._models.vision import SigLip
+import surglavi_hf
+from surglavi_hf._media.encode import write_video
+from surglavi_hf._models.names import BertNames
+from surglavi_hf._records import Span
 from surglavi_hf._release.reader import open_release
-from surglavi_hf._settings import VideoSettings
-from surglavi_hf._stages.filters.scenes import SceneReader, scene_prompts
 from surglavi_hf._stages.privacy.identifiers import find_identifiers, find_in_label, redact, replacements
 
-LOCALES = ["en_US", "en_GB", "en_IN", "de_DE", "es_MX", "fr_FR", "it_IT", "pl_PL"]
+FONTS = ["LiberationSans-Regular.ttf", "LiberationMono-Regular.ttf", "OpenSans-Semibold.ttf", "FreeSerif.ttf"]
 SPOKEN = {
     "name": [
         "This is {first} {last}, who has had two attacks of pancreatitis.",
@@ -34,6 +38,8 @@ SPOKEN = {
     "date": ["She was born on {born:%B} {born.day}, {born.year}.", "Date of birth {born:%d/%m/%Y}, no allergies."],
     "record": ["The hospital number is {record}.", "For the log, this is {record}, second on the list."],
     "phone": ["Her daughter can be reached on {phone} after the case."],
+    "address": ["She lives at {street} with her son.", "The ambulance came to {street} that night."],
+    "age": ["This {age}-year-old fell at home.", "He is {age}, so we keep it short."],
 }
 LABELS = [
     "{last}_{first}_chole",
@@ -42,105 +48,133 @@ LABELS = [
     "case_{record}",
     "hernia {born:%Y-%m-%d}",
 ]
-OVERLAYS = ["{LAST}, {FIRST}", "{first} {last}", "Patient: {last} {first}", "ID {record}", "DOB {born:%d.%m.%Y}"]
-
-
-def people(count, seed):
-    Faker.seed(seed)
-    fakers = [Faker(locale) for locale in LOCALES]
-    for number in range(count):
-        fake = fakers[number % len(fakers)]
-        first, last = fake.first_name(), fake.last_name()
-        yield {
-            "first": first,
-            "last": last,
-            "FIRST": first.upper(),
-            "LAST": last.upper(),
-            "born": fake.date_object().replace(day=1 + number % 28, year=1935 + number % 60),
-            "record": fake.bothify(["#######", "??######", "### ### ####"][number % 3]).upper(),
-            "phone": fake.phone_number().partition("x")[0],
-        }
+FOOTAGE, FILMS = ["480p", "1080p", "scenes"], ["exposures", "insets", "clean", "overlays"]
+NEW = Path(surglavi_hf.__file__).parents[1]
 
 
 def is_gone(template, person, cleaned):
     """Every part of what was planted, and not just one."""
     parts = [part for key, value in person.items() if "{" + key + "}" in template for part in str(value).split()]
     parts += [str(person["born"].year)] if "{born" in template else []
-    return not any(part in cleaned for part in parts if len(part) > 2)
+    return not any(part in cleaned for part in parts if len(part) > 2 or "{age}" in template)
 
 
-def with_overlay(path, text, chance):
-    image = Image.open(path).convert("RGB")
-    font = ImageFont.truetype(chance.choice(["DejaVuSans.ttf", "DejaVuSansMono.ttf"]), chance.randint(13, 24))
-    place = chance.choice([((12, 10), "la"), ((image.width - 12, 10), "ra"), ((12, image.height - 10), "ld")])
-    ImageDraw.Draw(image).text(place[0], text, chance.choice(["white", "yellow", "lime"]), font, place[1])
-    image.save(file := io.BytesIO(), "JPEG", quality=60)
-    return Image.open(file)
-
-
-def with_inset(path, person, share, chance):
-    image = Image.open(path).convert("RGB")
-    inset = ImageOps.fit(Image.open(person).convert("RGB"), [round(side * share) for side in image.size])
-    image.paste(
-        inset, [chance.choice([8, whole - part - 8]) for whole, part in zip(image.size, inset.size, strict=True)]
-    )
-    return image
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--beta", type=Path, help="a β release, whose kept captions should raise no flag")
-    parser.add_argument("--captions", type=int, help="take a random sample of so many")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--misses", action="store_true", help="print what was missed or wrongly flagged")
-    args = parser.parse_args()
-    names, ocr, chance, results = BertNames(), Ocr(), random.Random(args.seed), defaultdict(Counter)
-
-    def note(what, hit, text, wanted=True):
-        results[what].update(hits=hit, all=1)
-        if args.misses and hit != wanted:
-            print(f"{what}: {text}")
-
+def text(args, bench):
+    names, results = BertNames(1), defaultdict(Counter)
     for person in people(40, args.seed):
         for kind, template in ((kind, template) for kind, templates in SPOKEN.items() for template in templates):
-            text = template.format(**person)
-            cleaned = redact(text, replacements(find_identifiers(text, names).items()))
-            note(f"Narration, {kind}: wholly replaced", is_gone(template, person, cleaned), cleaned)
+            sentence = template.format(**person)
+            cleaned = redact(sentence, replacements(find_identifiers(sentence, names).items()))
+            results[f"Narration, {kind}: wholly replaced"].update(hits=is_gone(template, person, cleaned), all=1)
         for label in (template.format(**person) for template in LABELS):
-            note("File names: flagged", bool(find_in_label(label, names)), label)
-
-    with (args.data / "frames/labels.csv").open() as file:
-        frames = [args.data / "frames" / row["file"] for row in csv.DictReader(file) if row["label"] == "surgical"]
-    for number, (path, person) in enumerate(zip(frames, people(len(frames), args.seed + 1), strict=True)):
-        planted = OVERLAYS[number % len(OVERLAYS)].format(**person)
-        lines = [text for text, _ in ocr.read(with_overlay(path, planted, chance))]
-        note("Overlays: flagged", any(find_in_label(text, names) for text in lines), (planted, lines))
-        lines = [text for text, _ in ocr.read(Image.open(path).convert("RGB"))]
-        note("The same frames without: flagged", any(find_in_label(text, names) for text in lines), lines, False)
-
-    scenes = SceneReader(SigLip(VideoSettings().vision_model, list(scene_prompts())), reuse=False)
-
-    def shows_someone(image):
-        return scenes.kinds([image]) == ["person"] or scenes.has_inset_person(image)
-
-    for person in sorted(args.data.glob("frames/other/person*")):
-        note("People, filling the frame: flagged", shows_someone(Image.open(person).convert("RGB")), person.name)
-        for share in (0.25, 0.15):
-            image = with_inset(chance.choice(frames), person, share, chance)
-            note(f"People, in an inset of {share:.0%} of the width: flagged", shows_someone(image), person.name)
-    for path in frames:
-        note("Surgical frames: flagged for a person", shows_someone(Image.open(path).convert("RGB")), path.name, False)
-
+            results["File names: flagged"].update(hits=bool(find_in_label(label, names)), all=1)
     if args.beta:
         release = open_release(args.beta)
         captions = [row["caption"] for split in release.splits("mixed") for row in release.rows("mixed", split)]
-        for caption in chance.sample(captions, args.captions or len(captions)):
-            note("Kept β captions: flagged", bool(found := find_identifiers(caption, names)), found, False)
-
-    print("| What | Count | Share |\n|---|--:|--:|")
+        for caption in random.Random(args.seed).sample(captions, min(args.captions, len(captions))):
+            results["Kept β captions: flagged"].update(hits=bool(find_identifiers(caption, names)), all=1)
+    print("\n| Text | Count |\n|---|--:|")
     for what, count in results.items():
-        print(f"| {what} | {count['hits']:,} of {count['all']:,} | {count['hits'] / count['all']:.2%} |")
+        print(f"| {what} | {count['hits']:,} of {count['all']:,} |")
+
+
+def build(bench, version, video, seconds, *options):
+    """The cost of a windows build in a new work folder, and its flags on pictures."""
+    videos, out = bench.narrated(video, seconds), bench.fresh("out") / "release"
+    os.environ["PYTHONPATH"] = str(version)
+    cost = command(sys.executable, "-P", "-m", "surglavi_hf", "build", "windows", videos, "--out", out, *options)
+    file = out.with_name("release.review") / "flags.json"
+    flags = json.loads(file.read_text())["flags"] if file.exists() else []
+    return cost, [flag for flag in flags if flag["place"] == "picture"]
+
+
+def is_found(plant, flags):
+    """Wholly inside a flag of the right kind. For what is not planted, any flag on its middle counts."""
+    for flag in flags:
+        spans = [Span(**span) for span in flag["spans"]]
+        if plant.what.endswith("flagged"):
+            fits = Span(plant.span.start + 500, plant.span.start + 501).covered_by(spans) > 0
+        elif plant.text:
+            fits = partial_ratio(plant.text.casefold(), flag["text"].casefold()) >= 70
+        else:
+            fits = flag["kind"] != "overlay"
+        if fits and (plant.what.endswith("flagged") or plant.span.covered_by(spans) >= plant.span.length - 1):
+            return True
+    return False
+
+
+def pictures(args, bench):
+    print(f"\n| Pictures | Now | Earlier, in the first {args.old_seconds} s of each film |\n|---|--:|--:|")
+    for name in args.films:
+        planter = Planter(args.data, args.seed, args.fonts)
+        film = planter.exposures(args.rounds) if name == "exposures" else getattr(planter, name)()
+        counts = defaultdict(lambda: defaultdict(Counter))
+        excerpt = replace(film, duration=min(film.duration, 1000 * args.old_seconds))
+        for version, shown in [(NEW, film), *[(args.old, excerpt)] * bool(args.old)]:
+            video = bench.scratch / f"{film.name}.mp4"
+            write_video(video, ((t, shown.frame(t)) for t in range(0, shown.duration, shown.step)), shown.duration)
+            # The earlier version looks only at frames that are published, and so all of them are: one a second.
+            options = "--screen", "--no-filters", "--workers", 1, "--window", 5, "--max-size", 64
+            _, flags = build(bench, version, video, shown.duration // 1000 + 4, *options)
+            for plant in (plant for plant in shown.plants if plant.span.end <= shown.duration):
+                counts[plant.what][version].update(hits=(found := is_found(plant, flags)), all=1)
+                if args.misses and found == plant.what.endswith("flagged"):
+                    print(version, plant.what, plant.span, plant.text, file=sys.stderr)
+        for what, by_version in counts.items():
+            cells = (f"{c['hits']} of {c['all']}" if (c := by_version.get(v)) else "" for v in (NEW, args.old))
+            print(f"| {what} | {' | '.join(cells)} |", flush=True)
+
+
+def speed(args, bench):
+    """The earlier version is run on two short excerpts, and the line through them gives its cost for the whole."""
+    stills, long = args.data / "clips/cholect50_vid73_stills_1fps.mp4", args.minutes
+    sources = {
+        "Moving, 480p": (lambda: bench.footage(480, 50, minutes=long), 60 * long),
+        "Moving, 1080p": (lambda: bench.footage(1080, 50, minutes=max(1, long // 3)), 60 * max(1, long // 3)),
+        "A new scene every second, 480p": (lambda: stills, 160),
+    }
+    print("\n| Footage | Seconds | Build, CPU s | With the screen | Worker, MB | Earlier screen, scaled | Worker, MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, (make, seconds) in (s for key, s in zip(FOOTAGE, sources.items(), strict=True) if key in args.footage):
+        plain, screened = (build(bench, NEW, make(), seconds, "--workers", 1, *o)[0] for o in ([], ["--screen"]))
+        earlier = " | "
+        if args.old:
+            costs = []
+            for length in (lengths := (5, args.old_seconds)):
+                ffmpeg("-i", make(), "-t", length, "-c", "copy", excerpt := bench.scratch / "excerpt.mp4")
+                options = "--workers", 1, "--window", 5, "--screen"
+                costs.append(build(bench, args.old, excerpt, length, *options)[0])
+            rate = (costs[1].cpu - costs[0].cpu) / (lengths[1] - lengths[0])
+            whole = costs[0].cpu + rate * (seconds - lengths[0])
+            earlier = f"{whole:.0f} ({costs[0].cpu:.0f} and {costs[1].cpu:.0f} measured) | {costs[1].worker_mb:.0f}"
+        cells = f"{seconds} | {plain.cpu:.1f} | {screened.cpu:.1f} | {screened.worker_mb:.0f} | {earlier}"
+        print(f"| {name} | {cells} |", flush=True)
+
+
+def main():
+    parts = {"text": text, "pictures": pictures, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--films", nargs="+", choices=FILMS, default=FILMS)
+    parser.add_argument("--footage", nargs="+", choices=FOOTAGE, default=FOOTAGE)
+    parser.add_argument("--old", type=lambda folder: Path(folder).resolve())
+    parser.add_argument("--old-seconds", type=int, default=30, help="how much of each film the earlier version gets")
+    parser.add_argument("--minutes", type=int, default=10, help="of moving footage; a third of it in 1080p")
+    parser.add_argument("--rounds", type=int, default=3, help="of the eight kinds of exposure")
+    parser.add_argument("--beta", type=Path, help="a β release, whose kept captions should raise no flag")
+    parser.add_argument("--captions", type=int, default=3000, help="take a random sample of so many")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--fonts", nargs="+", default=FONTS)
+    parser.add_argument("--misses", action="store_true", help="print what was missed or wrongly flagged")
+    parser.add_argument("--scratch", type=Path, default=Path("benchmark.work"))
+    args = parser.parse_args()
+    os.environ.update(ONE_THREAD)
+    if hasattr(os, "sched_setaffinity"):  # a worker takes as many threads as it may use cores
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    args.scratch.mkdir(exist_ok=True)
+    for part in args.only:
+        parts[part](args, Bench(args.data.resolve(), args.scratch.resolve(), 1))
 
 
 if __name__ == "__main__":

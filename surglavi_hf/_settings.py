@@ -199,6 +199,8 @@ class WindowsSettings(VideoSettings):
     """The question that follows the frames."""
     filters: bool = True
     """Apply the quality filters."""
+    slide_filter: bool = True
+    """Among them, drop windows of which most frames are plainly title cards or slides. It needs no model."""
     visual_filter: bool = False
     """Also drop windows of which at most half the frames are surgical."""
     min_words: Annotated[int, Field(ge=0)] = 8

@@ -9,11 +9,12 @@ from bench import row
 from PIL import Image
 
 from surglavi_hf._build.decoding import fingerprint
-from surglavi_hf._build.picture_steps import VoteOnClips
+from surglavi_hf._build.picture_steps import vote_on_clips
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._media.frames import read_frames
-from surglavi_hf._models.vision import SigLip
+from surglavi_hf._media.timeline import read_timeline
+from surglavi_hf._models.vision import TorchSigLip, load_siglip
 from surglavi_hf._records import Span, Video
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.cut.windows import frame_times
@@ -23,8 +24,12 @@ MODEL = VideoSettings().vision_model
 
 
 @cache
-def scorer(exact):
-    return SigLip(MODEL, list(scene_prompts()), exact)
+def scorer():
+    return load_siglip(MODEL, list(scene_prompts()), threads=1)
+
+
+def probed(path):
+    return Video("a", path, digest="a", info=read_timeline(path).info)
 
 
 class Remembering:
@@ -40,12 +45,17 @@ class Remembering:
         return [self._known[key] for key in keys]
 
 
+@cache
+def remembering():
+    return Remembering(scorer())
+
+
 def by_all_frames(model, images):
-    return sum(kind in SURGICAL for kind in SceneReader(model, reuse=False).kinds(images)) > 12
+    return sum(SceneReader(model).judge(image) in SURGICAL for image in images) > 12
 
 
 def plain():
-    model = scorer(exact=True)
+    model = TorchSigLip(MODEL, list(scene_prompts()))
 
     def judge(bench, path, spans):
         frames = dict(read_frames(path, [time for span in spans for time in frame_times(span, 24)]))
@@ -55,11 +65,11 @@ def plain():
 
 
 def ours():
-    models = {MODEL: scorer(exact=False)}
+    models = {MODEL: scorer()}
 
     def judge(bench, path, spans):
         work = shutil.copytree(bench.scratch / "prints", bench.fresh("votes") / "work")
-        votes = VoteOnClips(MODEL, spans)(Video("a", path), Context(WorkFolder(work), models=models))
+        votes = vote_on_clips(probed(path), Context(WorkFolder(work), models=models), MODEL, spans, {})
         return [votes[span].passed for span in spans]
 
     return judge
@@ -67,25 +77,22 @@ def ours():
 
 def agreement(bench):
     """Clips of 8 s from every frame at 3 fps of a mixture, so that many are near a tie."""
-    exact, quick = Remembering(scorer(exact=True)), Remembering(scorer(exact=False))
-    quick = exact if scorer(exact=False)._dtype == scorer(exact=True)._dtype else quick
-    moving = [
-        scorer(True).shrink(image) for _, image in sorted(read_frames(bench.footage(720, 50), range(0, 20_000, 333)))
-    ]
+    model = remembering()
+    moving = [scorer().shrink(image) for _, image in sorted(read_frames(bench.footage(720, 50), range(0, 20_000, 333)))]
     frames = []
     for number, path in enumerate(sorted(bench.data.glob("frames/*/*.jpg"))[::8]):
-        frames += [scorer(True).shrink(Image.open(path).convert("RGB"))] * (3 + 5 * number % 11)
+        frames += [scorer().shrink(Image.open(path).convert("RGB"))] * (3 + 5 * number % 11)
         frames += moving[7 * number % 50 :][: 4 + number % 9]
     clips = [frames[start : start + 24] for start in range(len(frames) - 23)]
-    same = sum(SceneReader(quick).vote(clip).passed == by_all_frames(exact, clip) for clip in clips)
+    same = sum(SceneReader(model).vote(clip).passed == by_all_frames(model, clip) for clip in clips)
     return f"{same} of {len(clips)} verdicts equal"
 
 
 def accuracy(bench):
     with (bench.data / "frames/labels.csv").open() as file:
         labels = {entry["file"]: entry["label"] == "surgical" for entry in csv.DictReader(file)}
-    images = [scorer(False).shrink(Image.open(bench.data / "frames" / name).convert("RGB")) for name in labels]
-    kinds = dict(zip(labels, SceneReader(scorer(False), reuse=False).kinds(images), strict=True))
+    images = [scorer().shrink(Image.open(bench.data / "frames" / name).convert("RGB")) for name in labels]
+    kinds = dict(zip(labels, map(SceneReader(remembering()).kind, images), strict=True))  # as if of one video
     found, true = {name for name in labels if kinds[name] in SURGICAL}, set(filter(labels.get, labels))
     people = {name for name in labels if "/person" in name}
     called_people = {name for name in labels if kinds[name] == "person"}
@@ -104,7 +111,7 @@ def run(bench):
     }
     for name, (path, spans) in sources.items():
         # Taken first, or our pass would decode the whole video for it, and not the frames that the peer decodes.
-        fingerprint(Video("a", path), Context(WorkFolder(bench.fresh("prints"))))
+        fingerprint(probed(path), Context(WorkFolder(bench.fresh("prints"))))
         costs, verdicts = bench.race((ours, plain), bench, path, spans)
         assert verdicts[ours] == verdicts[plain]
         row(f"Picture filter, {name}", "fp32 on all 24 frames", costs[ours], costs[plain])

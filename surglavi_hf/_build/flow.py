@@ -40,17 +40,18 @@ class Recipe:
     narrate: CorpusStep = unchanged
     """Gives video files their sentences."""
     screen_text: CorpusStep = unchanged
+    screen_pictures: CorpusStep = unchanged
     cut: CorpusStep = unchanged
     """Makes segments, with the scores that filters go by."""
     cuts_by_meaning: bool = False
     """Then it cuts the uncorrected text: a corrected word would move cuts, and part rows from their verdicts."""
     filters: Sequence[Filter] = ()
     caption: CorpusStep = unchanged
+    screen_captions: CorpusStep = unchanged
     frame_times: Callable[[Span], tuple[int, ...]] | None = None
     """For a row that a reviewer has moved."""
     ask: CorpusStep = unchanged
     """Adds the rows of `qa`."""
-    screen_pictures: CorpusStep = unchanged
     take_frames: CorpusStep = unchanged
     """Encodes the pictures that the release carries, and marks the rows whose pictures are unfit."""
     split: CorpusStep
@@ -62,15 +63,16 @@ def run_flow(
     corpus = recipe.admit(recipe.source(), tombstones, batch)
     corpus = recipe.narrate(corpus)
     corpus = recipe.screen_text(corpus)  # before the cut, so that no row, hook or server gets what was replaced
+    corpus = recipe.screen_pictures(corpus)  # likewise for what was masked
     if recipe.cuts_by_meaning:
         corpus = correct_narration(recipe.cut(corpus), review.corrections_in_order, batch.reporter)
     else:
         corpus = recipe.cut(correct_narration(corpus, review.corrections_in_order, batch.reporter))
     corpus = apply_filters(corpus, recipe.filters, batch)
-    corpus = correct_captions(recipe.caption(corpus), review.corrections_in_order)
+    corpus = recipe.screen_captions(recipe.caption(corpus.map(mark_blocked)))
+    corpus = correct_captions(corpus, review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
     corpus = recipe.ask(corpus)
-    corpus = recipe.screen_pictures(corpus)
     corpus = recipe.take_frames(corpus.map(mark_blocked))
     corpus = corpus.map(link_parents)
     corpus = recipe.split(corpus)

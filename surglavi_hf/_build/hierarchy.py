@@ -46,7 +46,7 @@ def hierarchy_recipe(
     def from_narration(corpus: Corpus) -> Corpus:
         corpus = (llm or LocalSteps(settings, batch)).cut_and_judge(corpus, segmenter)
         corpus = corpus.noting(made_by={"caption": "the narration, unchanged"})
-        return _judge_pictures(corpus, settings, batch)
+        return _judge_pictures(corpus, settings, batch, bool(settings.screen and shows_pictures))
 
     def cut(corpus: Corpus) -> Corpus:
         return cut_labelled_clips(corpus.map(mark_all_invented), from_narration, released_levels(settings)).map(
@@ -73,6 +73,7 @@ def hierarchy_recipe(
         admit=admit_files,
         narrate=shared.narrate,
         screen_text=shared.screen_text,
+        screen_pictures=shared.screen_pictures if shows_pictures else unchanged,
         cut=cut,
         cuts_by_meaning=True,
         filters=[
@@ -80,25 +81,28 @@ def hierarchy_recipe(
             *users_filters(hooks.extra_filters, batch),
         ],
         caption=caption,
+        screen_captions=shared.screen_captions,
         frame_times=times,
         ask=shared.ask,
-        screen_pictures=shared.screen_pictures if shows_pictures else unchanged,
         take_frames=take_frames,
         split=shared.split,
     )
 
 
 def _require_vision() -> None:
-    require_extra("vision", "The visual filter (see --no-visual-filter)", "torch", "transformers")
+    require_extra("vision", "The visual filter (see --no-visual-filter)", "onnx", "safetensors")
 
 
-def _judge_pictures(corpus: Corpus, settings: HierarchySettings, batch: Batch) -> Corpus:
+def _judge_pictures(corpus: Corpus, settings: HierarchySettings, batch: Batch, scanned: bool) -> Corpus:
     if not settings.visual_filter:
         return corpus.noting(made_by={"is_surgical": "not judged"})
     _require_vision()
     model = settings.vision_model
     corpus = batch.run(
-        "Judging pictures", corpus, partial(judge_clips, model=model), lambda: download_vision_model(model)
+        "Judging pictures",
+        corpus,
+        partial(judge_clips, settings=settings, scanned=scanned),
+        lambda: download_vision_model(model),
     )
     method = f"zero-shot SigLIP, by majority of {FRAMES_PER_CLIP} frames"
     return corpus.noting(models={"picture": describe_model(model)}, made_by={"is_surgical": method})

@@ -1,57 +1,96 @@
-"""The steps that look at frames with a model."""
+"""The steps that judge rows by their frames."""
 
+import io
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import TypeVar
 
 from PIL import Image
 
 from surglavi_hf._build.decoding import decode
+from surglavi_hf._build.frame_store import frames_key, store_frames
+from surglavi_hf._build.scanning import scan_video, scorer
 from surglavi_hf._engine.job import Context
 from surglavi_hf._models.downloads import model_identity
-from surglavi_hf._models.readers import BertNames, Ocr
-from surglavi_hf._models.vision import SigLip
 from surglavi_hf._records import Reason, Segment, Span, Video
-from surglavi_hf._stages.cut.windows import frame_times
+from surglavi_hf._settings import VideoSettings, WindowsSettings
+from surglavi_hf._stages.cut.windows import frame_times, make_windows, mark_sentences
 from surglavi_hf._stages.filters.rows import with_picture_verdicts
 from surglavi_hf._stages.filters.scenes import FRAMES_PER_CLIP, SURGICAL, SceneReader, Vote, scene_prompts
-from surglavi_hf._stages.privacy.identifiers import find_in_label
-from surglavi_hf._stages.privacy.sightings import Sighting
+from surglavi_hf._stages.filters.slides import is_slide
 
-_AT_ONCE = 32
-
-T = TypeVar("T")
+_LEAST_SIZE = 256, 224  # pixels that the slide test and the model need
 
 
-def judge_clips(video: Video, context: Context, model: str) -> Video:
-    votes = vote_on_clips(video, context, model, [clip.span for clip in video.segments if clip.level == "fine"])
+def judge_clips(video: Video, context: Context, settings: VideoSettings, scanned: bool) -> Video:
+    """`scanned` says that the picture screen has run, and so knows the kind of every second."""
+    kinds = scan_video(video, context, settings).kinds if scanned else {}
+    fine = [clip.span for clip in video.segments if clip.level == "fine"]
+    votes = vote_on_clips(video, context, settings.vision_model, fine, kinds)
     return replace(video, segments=tuple(with_picture_verdicts(video.segments, votes)))
 
 
-def judge_windows(video: Video, context: Context, model: str) -> Video:
+def likely_frame_times(video: Video, settings: WindowsSettings) -> set[int]:
+    """Those of the windows with narration or labels, for a pass over the video that comes before they are cut."""
+    windows = make_windows(video.id, mark_sentences(video.sentences, settings), video.length, settings)
+    return {time for one in windows if video.labels or (one.text and not one.reason) for time in one.frame_times}
+
+
+def take_window_frames(video: Video, context: Context, settings: WindowsSettings) -> Video:
+    """Store the kept windows' frames, and mark those of which most are plainly slides."""
+    video = store_frames(video, context, settings, blank_too=settings.filters)
+    if not (settings.filters and settings.slide_filter):
+        return video
+
+    def test(times: list[int]) -> dict[int, bool]:
+        return {time: is_slide(image, video.edits.masks) for time, image in _stored(video, times)}
+
+    entry = context.work.entry(video.digest, "slides", frames_key(video, settings))
+    slides = context.work.cached_items(entry, _kept_times(video), dict[int, bool], test)
+    return _marked(video, lambda times: 2 * sum(slides[time] for time in times) > len(times))
+
+
+def judge_windows(video: Video, context: Context, settings: WindowsSettings) -> Video:
     """Goes by the very frames that the windows carry."""
-    kinds = name_scenes(video, context, model, sorted({time for row in video.kept for time in row.frame_times}))
+    seen = scan_video(video, context, settings).kinds if settings.screen else {}
 
-    def judged(window: Segment) -> Segment:
-        if window.reason or window.accepted:
-            return window
-        passes = 2 * sum(kinds[time] in SURGICAL for time in window.frame_times) > len(window.frame_times)
-        return window if passes else window.marked(Reason.NOT_SURGICAL)
+    def name(times: list[int]) -> dict[int, str]:
+        reader = SceneReader(scorer(context, settings.vision_model))
+        kinds = {time: seen[time] for time in times if seen.get(time) in SURGICAL}
+        for time, image in _stored(video, [time for time in times if time not in kinds]):
+            kinds[time] = reader.kind(image)
+            context.set_done(time)
+        return kinds
 
-    return video.map(judged)
+    key = [_key(video, settings.vision_model), settings.max_size or True]  # True, as older work folders have it
+    entry = context.work.entry(video.digest, "scenes", key)
+    kinds = context.work.cached_items(entry, _kept_times(video), dict[int, str], name)
+    return _marked(video, lambda times: 2 * sum(kinds[time] in SURGICAL for time in times) <= len(times))
 
 
-def vote_on_clips(video: Video, context: Context, model: str, clips: Sequence[Span]) -> dict[Span, Vote]:
-    spans = {f"{span.start}-{span.end}": span for span in clips}
+def vote_on_clips(
+    video: Video, context: Context, model: str, clips: Sequence[Span], kinds: Mapping[int, str]
+) -> dict[Span, Vote]:
+    """A clip is not decoded if `kinds`, which is in order of time, has only surgery or only slides around it."""
+    spans, times = {f"{span.start}-{span.end}": span for span in clips}, list(kinds)
+
+    def foregone(span: Span) -> Vote | None:
+        around = times[max(0, bisect_right(times, span.start) - 1) : bisect_left(times, span.end) + 1]
+        shown, half = {kinds[time] for time in around}, FRAMES_PER_CLIP // 2
+        if len(around) <= span.length // 1000:  # not screened, or damaged
+            return None
+        if shown <= set(SURGICAL):
+            return Vote(half + 1, half + 1, FRAMES_PER_CLIP)
+        return Vote(0, half, FRAMES_PER_CLIP) if shown == {"graphic"} else None
 
     def vote(keys: list[str]) -> dict[str, Vote]:
-        reader, votes = _reader(context, model), {}
+        votes = {key: known for key in keys if (known := foregone(spans[key]))}
         users = defaultdict(list)
-        for key in keys:
+        for key in (key for key in keys if key not in votes):
             for index, time in enumerate(frame_times(spans[key], FRAMES_PER_CLIP)):
                 users[time].append((key, index))
+        reader = SceneReader(scorer(context, model))
         gathered: dict[str, dict[int, Image.Image | None]] = defaultdict(dict)
         for time, image in decode(video, context, users):
             small = image and reader.scorer.shrink(image)
@@ -65,57 +104,29 @@ def vote_on_clips(video: Video, context: Context, model: str, clips: Sequence[Sp
     return {spans[key]: v for key, v in context.work.cached_items(entry, spans, dict[str, Vote], vote).items()}
 
 
-def name_scenes(video: Video, context: Context, model: str, times: Sequence[int], reuse: bool = True) -> dict[int, str]:
-    """The kind of each frame; "" for one that does not decode."""
+def _marked(video: Video, is_not_surgical: Callable[[Sequence[int]], bool]) -> Video:
+    def judged(window: Segment) -> Segment:
+        fails = not window.reason and not window.accepted and is_not_surgical(window.frame_times)
+        return window.marked(Reason.NOT_SURGICAL) if fails else window
 
-    def name(times: list[int]) -> dict[int, str]:
-        reader, kinds = _reader(context, model, reuse), dict.fromkeys(times, "")
-        frames = ((time, reader.scorer.shrink(image)) for time, image in decode(video, context, times) if image)
-        for some in _batches(frames):
-            kinds |= zip((time for time, _ in some), reader.kinds([image for _, image in some]), strict=True)
-        return kinds
-
-    entry = context.work.entry(video.digest, "scenes", [_key(video, model), reuse])
-    return context.work.cached_items(entry, times, dict[int, str], name)
+    return video.map(judged)
 
 
-def find_insets(video: Video, context: Context, model: str, times: Sequence[int]) -> dict[int, bool]:
-    """Whether a corner of each frame shows a person."""
-
-    def find(times: list[int]) -> dict[int, bool]:
-        reader = _reader(context, model)
-        return {t: bool(image and reader.has_inset_person(image)) for t, image in decode(video, context, times)}
-
-    entry = context.work.entry(video.digest, "insets", _key(video, model))
-    return context.work.cached_items(entry, times, dict[int, bool], find)
+def _kept_times(video: Video) -> list[int]:
+    return sorted({time for row in video.kept for time in row.frame_times})
 
 
-def read_overlays(video: Video, context: Context, times: Sequence[int]) -> dict[int, list[Sighting]]:
-    """The lines of text in each frame that hold an identifier."""
-
-    def read(times: list[int]) -> dict[int, list[Sighting]]:
-        ocr, names = context.model(Ocr, lambda: Ocr(context.threads)), context.model(BertNames, BertNames)
-        verdicts: dict[str, bool] = {}
-        sightings: dict[int, list[Sighting]] = {}
-        for time, image in decode(video, context, times):
-            lines = ocr.read(image) if image else []
-            verdicts |= {text: bool(find_in_label(text, names)) for text, _ in lines if text not in verdicts}
-            sightings[time] = [Sighting(text, box) for text, box in lines if verdicts[text]]
-        return sightings
-
-    entry = context.work.entry(video.digest, "sightings", video.edits.masks)
-    return context.work.cached_items(entry, times, dict[int, list[Sighting]], read)
+def _stored(video: Video, times: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
+    """From the JPEGs in the work folder, which costs far less than a pass over the video."""
+    assert video.images
+    with video.images() as jpegs_of:
+        for time in times:
+            (jpeg,) = jpegs_of(replace(video.segments[0], frame_times=(time,)))
+            image = Image.open(io.BytesIO(jpeg))
+            image.draft("RGB", _LEAST_SIZE)
+            yield time, image.convert("RGB")
 
 
 def _key(video: Video, model: str) -> object:
-    return model_identity(model), scene_prompts(), video.edits.masks
-
-
-def _reader(context: Context, model: str, reuse: bool = True) -> SceneReader:
-    return SceneReader(context.model(model, lambda: SigLip(model, list(scene_prompts()))), reuse)
-
-
-def _batches(items: Iterable[T]) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, _AT_ONCE)):
-        yield batch
+    prompts = {prompt: kind for prompt, kind in scene_prompts().items() if kind != "skin"}
+    return model_identity(model), prompts, video.edits.masks

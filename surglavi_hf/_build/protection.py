@@ -170,6 +170,8 @@ def _without_pictures(video: Video, settings: VideoSettings) -> Video:
     removed = [flag for flag in video.flags if flag.place == "picture" and flag.state == "removed"]
     masks = dict.fromkeys([*video.edits.masks, *(flag.box for flag in removed if flag.box)])
     blocked = [span for flag in removed if not flag.box or settings.flagged_frames == "drop" for span in flag.spans]
+    # Text that the screen cannot read has no string to replace, so its rows go.
+    blocked += [span for f in video.flags if (f.kind, f.state) == ("language", "removed") for span in f.spans]
     edits = replace(video.edits, masks=tuple(masks), blocked=tuple(dict.fromkeys([*video.edits.blocked, *blocked])))
     return replace(video, edits=edits)
 

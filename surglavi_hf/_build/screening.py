@@ -1,22 +1,28 @@
 """The privacy screen's steps. They only raise flags: `protection` rules on them."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from surglavi_hf._build.picture_steps import find_insets, name_scenes, read_overlays
+from surglavi_hf._build.scanning import scan_video
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._errors import require_extra
-from surglavi_hf._media.fingerprint import print_times
+from surglavi_hf._files import value_digest
 from surglavi_hf._models.downloads import describe_model
-from surglavi_hf._models.readers import NAME_MODEL, BertNames, download_name_model
+from surglavi_hf._models.faces import download_face_model
+from surglavi_hf._models.names import NAME_MODEL, BertNames, download_name_model
 from surglavi_hf._models.vision import download_vision_model
-from surglavi_hf._records import Corpus, Video
-from surglavi_hf._release.review_folder import Flag
+from surglavi_hf._records import Corpus, Segment, Sentence, Video
+from surglavi_hf._release.flags import Flag
 from surglavi_hf._settings import VideoSettings
+from surglavi_hf._stages.filters.text_filters import is_other_language
+from surglavi_hf._stages.privacy.findings import find
 from surglavi_hf._stages.privacy.identifiers import Found, find_identifiers, find_in_label, redact, replacements
-from surglavi_hf._stages.privacy.sightings import inset_people, inset_times, overlays, people_and_rooms
+
+FramesAhead = Callable[[Video], Collection[int]]
+"""The times of the frames that a video's rows will probably want."""
 
 
 @dataclass(frozen=True)
@@ -24,65 +30,96 @@ class _Identifiers:
     name: Found
     details: Found
     speech: Found
+    foreign: list[int]
+    """The numbers of the sentences that are plainly not English."""
 
 
 def require_screen() -> None:
-    require_extra("screen", "The privacy screen", "torch", "transformers", "rapidocr")
+    require_extra("screen", "The privacy screen", "onnx", "safetensors", "rapidocr")
 
 
-def screen_text(corpus: Corpus, batch: Batch) -> Corpus:
-    corpus = batch.run("Screening text", corpus, _flag_text, download_name_model)
+def screen_text(corpus: Corpus, settings: VideoSettings, batch: Batch) -> Corpus:
+    corpus = batch.run("Screening text", corpus, partial(_flag_text, language=settings.language), download_name_model)
     return corpus.noting(models={"names": {"name": NAME_MODEL}})
 
 
-def screen_pictures(corpus: Corpus, settings: VideoSettings, batch: Batch) -> Corpus:
-    model, step = settings.vision_model, partial(_flag_pictures, settings=settings)
-    corpus = batch.run("Screening frames", corpus, step, lambda: (download_vision_model(model), download_name_model()))
-    return corpus.noting(models={"overlay text": {"name": "RapidOCR"}, "picture": describe_model(model)})
+def screen_captions(corpus: Corpus, batch: Batch) -> Corpus:
+    """A model that sees the frames may copy a name from them, and one that does not may make one up."""
+    return batch.run("Screening captions", corpus, _flag_captions, download_name_model)
 
 
-def _flag_text(video: Video, context: Context) -> Video:
+def screen_pictures(corpus: Corpus, settings: VideoSettings, batch: Batch, ahead: FramesAhead | None = None) -> Corpus:
+    model, step = settings.vision_model, partial(_flag_pictures, settings=settings, ahead=ahead)
+    corpus = batch.run(
+        "Screening frames",
+        corpus,
+        step,
+        lambda: (download_vision_model(model), download_name_model(), download_face_model()),
+    )
+    models = {"overlay text": {"name": "RapidOCR"}, "faces": {"name": "YuNet"}, "picture": describe_model(model)}
+    return corpus.noting(models=models)
+
+
+def _flag_text(video: Video, context: Context, language: str) -> Video:
     details = [t for t in (video.title, video.procedure, video.specialty, video.subject, *video.columns.values()) if t]
 
-    def find() -> _Identifiers:
-        names = context.model(BertNames, BertNames)
+    def read() -> _Identifiers:
+        names = _names(context)
 
         def within(texts: Iterable[str]) -> Found:
             return {value: kind for text in texts for value, kind in find_identifiers(text, names).items()}
 
         spoken = within(sentence.text for sentence in video.sentences)
         labels = {value: kind for text in details for value, kind in find_in_label(text, names).items()}
-        return _Identifiers(find_in_label(video.id, names), labels | within(details), spoken)
+        foreign = [at for at, sentence in enumerate(video.sentences) if is_other_language(sentence.text, "en")]
+        return _Identifiers(find_in_label(video.id, names), labels | within(details), spoken, foreign)
 
-    found = context.work.cached(video.digest, "identifiers", (video.text_key, video.id, details), _Identifiers, find)
+    found = context.work.cached(video.digest, "identifiers", (video.text_key, video.id, details), _Identifiers, read)
     flags = [Flag(kind=kind, place="details", text=value) for value, kind in (found.name | found.details).items()]
-    for value, kind in found.speech.items():
-        table = replacements([(value, kind)])
-        spans = [sentence.span for sentence in video.sentences if redact(sentence.text, table) != sentence.text]
-        flags.append(Flag(kind=kind, place="speech", text=value, spans=spans))
+    flags += [_spoken(value, kind, video.sentences) for value, kind in found.speech.items()]
+    is_english = (video.language or language) == "en"
+    if unread := [video.sentences[at] for at in found.foreign] if is_english else video.sentences:
+        flags.append(Flag(kind="language", place="speech", spans=[sentence.span for sentence in unread]))
     return replace(video, flags=(*video.flags, *flags))
 
 
-def _flag_pictures(video: Video, context: Context, settings: VideoSettings) -> Video:
-    """Three looks in one step, so that each worker starts, and loads each model, only once."""
-    times = _published_times(video, settings)
+def _flag_captions(video: Video, context: Context) -> Video:
+    written = [row for row in video.segments if row.caption and row.caption != row.narration]
+    captions = {value_digest(row.text)[:24]: row.text for row in written}
 
-    def third(number: int) -> Context:
-        return replace(context, set_done=lambda done: context.set_done((number * video.length + done) / 3))
+    def read(keys: list[str]) -> dict[str, Found]:
+        return {key: find_identifiers(captions[key], _names(context)) for key in keys}
 
-    kinds = name_scenes(video, third(0), settings.vision_model, times, reuse=False)
-    insets = find_insets(video, third(1), settings.vision_model, inset_times(times))
-    in_corners = (("face", span) for span in inset_people(kinds, insets))
-    flags = [Flag(kind=kind, place="picture", spans=[span]) for kind, span in (*people_and_rooms(kinds), *in_corners)]
-    for overlay in overlays(read_overlays(video, third(2), times)):
-        text = " | ".join(overlay.texts)
-        flags.append(Flag(kind="overlay", place="picture", text=text, spans=overlay.spans, box=overlay.box))
+    entry = context.work.entry(video.digest, "identifiers", "captions")
+    known = {flag.text for flag in video.flags if flag.place != "picture"}
+    found = context.work.cached_items(entry, captions, dict[str, Found], read).values()
+    new = {value: kind for own in found for value, kind in own.items() if value not in known}
+    return replace(video, flags=(*video.flags, *(_spoken(value, kind, written) for value, kind in new.items())))
+
+
+def _flag_pictures(video: Video, context: Context, settings: VideoSettings, ahead: FramesAhead | None) -> Video:
+    # Frames cannot be stored before their masks are known.
+    scan = scan_video(video, context, settings, ahead if settings.flagged_frames == "flag" else None)
+
+    def read(texts: list[str]) -> dict[str, bool]:
+        return {text: bool(find_in_label(text, _names(context))) for text in texts}
+
+    entry = context.work.entry(video.digest, "identifiers", "overlays")
+    identifying = context.work.cached_items(entry, (line.text for line in scan.lines), dict[str, bool], read)
+    flags, alike = [], Counter[object]()
+    for found in find(scan, identifying.__getitem__, video.edits.masks):
+        # A flag is known by its text, or else its spans, which two speakers' cameras share.
+        alike[name := (found.kind, found.text or found.spans)] += 1
+        text = f"{found.text} ({alike[name]})".strip() if alike[name] > 1 else found.text
+        flags.append(Flag(kind=found.kind, place="picture", text=text, spans=list(found.spans), box=found.box))
     return replace(video, flags=(*video.flags, *flags))
 
 
-def _published_times(video: Video, settings: VideoSettings) -> tuple[int, ...]:
-    """The stored frames, and one a second of what `clips` and `source_videos` publish."""
-    assert video.info
-    kept, moving = video.kept, print_times(video.info) if settings.source_videos or settings.clips else []
-    moving = [t for t in moving if settings.source_videos or any(row.span.start <= t < row.span.end for row in kept)]
-    return tuple(sorted({*moving, *(time for row in kept for time in row.frame_times)}))
+def _spoken(value: str, kind: str, texts: Iterable[Sentence | Segment]) -> Flag:
+    table = replacements([(value, kind)])
+    spans = sorted({one.span for one in texts if redact(one.text, table) != one.text})
+    return Flag(kind=kind, place="speech", text=value, spans=spans)
+
+
+def _names(context: Context) -> BertNames:
+    return context.model(BertNames, lambda: BertNames(context.threads))

@@ -15,7 +15,7 @@ from surglavi_hf._build.protection import protect
 from surglavi_hf._build.questions import ask_of_labels, ask_of_narration, set_questions_aside
 from surglavi_hf._build.recognition import Recogniser
 from surglavi_hf._build.saved_splits import split_corpus
-from surglavi_hf._build.screening import require_screen, screen_pictures, screen_text
+from surglavi_hf._build.screening import FramesAhead, require_screen, screen_captions, screen_pictures, screen_text
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._records import Corpus, Span
 from surglavi_hf._release.check.copies import footage_copies, narration_copies
@@ -76,7 +76,7 @@ class VideoSteps:
 
     def screen_text(self, corpus: Corpus) -> Corpus:
         if self.settings.screen:
-            corpus = screen_text(corpus, self.batch)
+            corpus = screen_text(corpus, self.settings, self.batch)
         corpus = self.protect(corpus)
         return corpus.map(lambda video: replace(video, text_key=(video.text_key, video.edits.replacements)))
 
@@ -99,11 +99,13 @@ class VideoSteps:
             )
         return corpus.map(partial(ask_of_labels, settings=self.settings))
 
-    def screen_pictures(self, corpus: Corpus) -> Corpus:
+    def screen_pictures(self, corpus: Corpus, ahead: FramesAhead | None = None) -> Corpus:
         if not self.settings.screen:
             return corpus
-        corpus = screen_pictures(corpus, self.settings, self.batch)
-        return self.protect(corpus)
+        return self.protect(screen_pictures(corpus, self.settings, self.batch, ahead))
+
+    def screen_captions(self, corpus: Corpus) -> Corpus:
+        return self.protect(screen_captions(corpus, self.batch)) if self.settings.screen else corpus
 
     def carry_media(self, corpus: Corpus) -> Corpus:
         """The fingerprints that the split needs, and the clips and source videos if they were asked for."""

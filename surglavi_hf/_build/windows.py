@@ -5,10 +5,9 @@ from functools import partial
 
 from surglavi_hf._build.arguments import VideoHooks
 from surglavi_hf._build.flow import Recipe
-from surglavi_hf._build.frame_store import store_frames
 from surglavi_hf._build.hooks import users_captioner, users_filters
 from surglavi_hf._build.labels_rows import caption_windows
-from surglavi_hf._build.picture_steps import judge_windows
+from surglavi_hf._build.picture_steps import judge_windows, likely_frame_times, take_window_frames
 from surglavi_hf._build.videos import VideoSteps
 from surglavi_hf._build.withdrawal.gate import admit_files
 from surglavi_hf._engine.batch import Batch
@@ -25,7 +24,7 @@ from surglavi_hf._stages.filters.rows import WINDOW_FILTERS, no_narration, on_na
 
 _FUNNEL = (
     *(Reason.NO_NARRATION, Reason.HALLUCINATION, Reason.PHRASE_LOOP, Reason.OTHER_LANGUAGE, Reason.NON_VISUAL),
-    *(Reason.TOO_FEW_WORDS, Reason.TOO_MANY_WORDS, Reason.BAD_FRAMES),
+    *(Reason.TOO_FEW_WORDS, Reason.TOO_MANY_WORDS, Reason.BAD_FRAMES, Reason.NOT_SURGICAL),
 )
 
 
@@ -33,7 +32,7 @@ def windows_recipe(
     folder: Folder, settings: WindowsSettings, hooks: VideoHooks, review: Review, batch: Batch
 ) -> Recipe:
     if settings.visual_filter:
-        require_extra("vision", "The visual filter", "torch", "transformers")
+        require_extra("vision", "The visual filter", "onnx", "safetensors")
     shared = VideoSteps(folder, settings, hooks.recogniser, review, batch)
     # With the filters off, a captioner also gets the windows in which nothing is said.
     captions_silence = hooks.captioner is not None and not settings.filters
@@ -47,12 +46,10 @@ def windows_recipe(
         return caption_windows(replace(video, sentences=tuple(sentences), segments=tuple(windows)))
 
     def take_frames(corpus: Corpus) -> Corpus:
-        corpus = batch.run(
-            "Taking frames", corpus, partial(store_frames, settings=settings, blank_too=settings.filters)
-        )
+        corpus = batch.run("Taking frames", corpus, partial(take_window_frames, settings=settings))
         if settings.visual_filter:
             model = settings.vision_model
-            step = partial(judge_windows, model=model)
+            step = partial(judge_windows, settings=settings)
             corpus = batch.run("Judging pictures", corpus, step, lambda: download_vision_model(model))
             corpus = corpus.noting(models={"picture": describe_model(model)})
         return shared.carry_media(corpus)
@@ -67,12 +64,13 @@ def windows_recipe(
         admit=admit_files,
         narrate=partial(shared.narrate, silent_too=captions_silence),
         screen_text=shared.screen_text,
+        screen_pictures=partial(shared.screen_pictures, ahead=partial(likely_frame_times, settings=settings)),
         cut=lambda corpus: corpus.map(cut),
         filters=[*filters, *users_filters(hooks.extra_filters, batch)],
         caption=users_captioner(hooks.captioner, batch) if hooks.captioner else shared.rephrase,
+        screen_captions=shared.screen_captions,
         frame_times=partial(window_frame_times, settings=settings),
         ask=shared.ask,
-        screen_pictures=shared.screen_pictures,
         take_frames=take_frames,
         split=shared.split,
     )

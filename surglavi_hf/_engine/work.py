@@ -31,9 +31,11 @@ STAGE_VERSIONS = {
     "segments": 2,
     "votes": 1,
     "scenes": 1,
-    "insets": 1,
-    "identifiers": 1,
-    "sightings": 1,
+    "slides": 1,
+    "insets": 1,  # no longer written
+    "sightings": 1,  # no longer written
+    "scan": 1,
+    "identifiers": 2,
     "clips": 1,
     "source": 1,
     "hook": 1,

@@ -1,6 +1,10 @@
 """Scoring pictures against sentences with SigLIP."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -10,7 +14,15 @@ from PIL import Image
 
 from surglavi_hf import _pulse
 from surglavi_hf._errors import SurgLaViError, require_extra
+from surglavi_hf._models.devices import gpu_ids
 from surglavi_hf._models.downloads import TRANSFORMERS_FILES, model_folder
+from surglavi_hf._models.onnx_graph import Array, Graph, onnx_has_gpu, read_tensor
+
+# google/siglip-base-patch16-224: the SHA-256 of its text tower's last bias, and the shape of its picture tower
+_BASE_DIGEST = "e2c224fee5fb2e40f6c7aa50c653e176fed6e6bc418971cc81cce24ea19037a2"
+_SIDE, _PATCH, _WIDTH, _HEADS, _LAYERS = 224, 16, 768, 12, 12
+PROMPT_VECTORS = "vision_prompts.json"
+"""What that model's text tower makes of our prompts. To work it out costs as much as twenty pictures."""
 
 
 class PictureScorer(Protocol):
@@ -22,13 +34,77 @@ class PictureScorer(Protocol):
 
 
 def download_vision_model(model: str) -> Path:
-    require_extra("vision", "Judging pictures (the visual filter, and the privacy screen)", "torch", "transformers")
-    return model_folder(model, TRANSFORMERS_FILES)
+    require_extra("vision", "Judging pictures (the visual filter, and the privacy screen)", "onnx", "safetensors")
+    folder = model_folder(model, TRANSFORMERS_FILES)
+    if not _is_base(folder):
+        require_extra("vision", f"The picture model {model}", "torch", "transformers")
+    return folder
 
 
-class SigLip:
-    def __init__(self, model: str, prompts: Sequence[str], exact: bool = False) -> None:
-        """Unless `exact`, it computes in 16 bits where the hardware is quicker at that."""
+def load_siglip(model: str, prompts: Sequence[str], threads: int = 0) -> PictureScorer:
+    """On ONNX Runtime, unless the model is not the default one, or only torch can reach the GPU."""
+    folder = download_vision_model(model)
+    needs_torch_for_gpu = gpu_ids() and find_spec("torch") and find_spec("transformers") and not onnx_has_gpu()
+    if _is_base(folder) and not needs_torch_for_gpu:
+        return OnnxSigLip(folder, prompts, threads)
+    return TorchSigLip(model, prompts)
+
+
+class OnnxSigLip:
+    """The default model, for the prompts in `PROMPT_VECTORS`."""
+
+    def __init__(self, folder: Path, prompts: Sequence[str], threads: int = 0) -> None:
+        self._checkpoint, self._threads = folder / "model.safetensors", threads
+        stored = json.loads(files(__package__).joinpath(PROMPT_VECTORS).read_bytes())
+        vectors = np.stack([np.frombuffer(bytes.fromhex(stored[prompt]), "<f2") for prompt in prompts])
+        self._prompts = vectors.T.astype(np.float32) * np.exp(read_tensor(self._checkpoint, "logit_scale"))
+        self._bias = read_tensor(self._checkpoint, "logit_bias")
+        self._tower = self._picture_tower()
+
+    def shrink(self, image: Image.Image) -> Image.Image:
+        return image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)  # quicker ways change the scores
+
+    def score(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
+        logits, grid = np.zeros((len(images), self._prompts.shape[1]), np.float32), _SIDE // _PATCH
+        for index, image in enumerate(images):
+            pixels = np.asarray(self.shrink(image), np.float32) / 127.5 - 1
+            patches = pixels.reshape(grid, _PATCH, grid, _PATCH, 3).transpose(0, 2, 4, 1, 3).reshape(grid * grid, -1)
+            vector = self._tower(patches)[0]
+            logits[index] = vector / np.linalg.norm(vector) @ self._prompts + self._bias
+            _pulse.beat()
+        return logits
+
+    def _picture_tower(self) -> Callable[[Array], Array]:
+        graph = Graph(self._checkpoint, _HEADS, _WIDTH, epsilon=1e-6)
+
+        def tensor(name: str) -> Array:
+            return read_tensor(self._checkpoint, f"vision_model.{name}")
+
+        def project(rows: str, name: str, weight: Array, bias: Array) -> str:
+            return graph.op("Gemm", rows, graph.weight(name, weight), graph.weight(f"{name}.bias", bias), transB=1)
+
+        def with_mlp(rows: str, block: str, norm: str) -> str:
+            wide = graph.linear(graph.norm(rows, f"{block}.{norm}"), f"{block}.mlp.fc1")
+            return graph.op("Add", rows, graph.linear(graph.op("Gelu", wide, approximate="tanh"), f"{block}.mlp.fc2"))
+
+        offsets = tensor("embeddings.patch_embedding.bias") + tensor("embeddings.position_embedding.weight")
+        rows = project(graph.INPUT, "patches", tensor("embeddings.patch_embedding.weight").reshape(_WIDTH, -1), offsets)
+        for layer in (f"vision_model.encoder.layers.{number}" for number in range(_LAYERS)):
+            normed = graph.norm(rows, f"{layer}.layer_norm1")
+            mixed = graph.attend(*(graph.linear(normed, f"{layer}.self_attn.{part}_proj") for part in "qkv"))
+            rows = graph.op("Add", rows, graph.linear(mixed, f"{layer}.self_attn.out_proj"))
+            rows = with_mlp(rows, layer, "layer_norm2")
+        rows, probe = graph.norm(rows, "vision_model.post_layernorm"), graph.weight("probe", tensor("head.probe")[0])
+        weights, biases = (np.split(tensor(f"head.attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+        mixed = graph.attend(*map(project, (probe, rows, rows), "qkv", weights, biases))
+        pooled = graph.linear(mixed, "vision_model.head.attention.out_proj")
+        return graph.compile(with_mlp(pooled, "vision_model.head", "layernorm"), self._threads)
+
+
+class TorchSigLip:
+    """Any fixed-resolution SigLIP or SigLIP 2 model. On a GPU it computes in 16 bits."""
+
+    def __init__(self, model: str, prompts: Sequence[str]) -> None:
         folder = download_vision_model(model)
         import torch
         import transformers
@@ -48,15 +124,16 @@ class SigLip:
 
         gpu = torch.cuda.is_available()
         self._device = "cuda" if gpu else "cpu"
-        quick = torch.cuda.is_bf16_supported(including_emulation=False) if gpu else _cpu_has_bf16()
-        self._dtype = torch.bfloat16 if quick and not exact else torch.float32
+        quick = gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._dtype = torch.bfloat16 if quick else torch.float32
         self._batch = 64 if gpu else 4
         # SigLIP was trained on lower case, padded to full length. Anything else ruins its scores without an error.
         ids = tokenizer([p.lower() for p in prompts], padding="max_length", max_length=64, truncation=True)["input_ids"]
         with torch.inference_mode():
             text_model = network.text_model.to(self._device, self._dtype)
             texts = text_model(torch.tensor(ids, device=self._device)).pooler_output.float().cpu()
-            self._prompts = torch.nn.functional.normalize(texts).T * network.logit_scale.exp()
+            self.prompt_vectors = torch.nn.functional.normalize(texts)
+            self._prompts = self.prompt_vectors.T * network.logit_scale.exp()
             self._bias = network.logit_bias.item()
         self._tower = network.vision_model.to(self._device, self._dtype)
 
@@ -79,8 +156,13 @@ class SigLip:
         return np.concatenate(logits)
 
 
-def _cpu_has_bf16() -> bool:
-    """Without the instructions, 16 bits are emulated and slower."""
-    import torch
+def _is_base(folder: Path) -> bool:
+    """By its weights, so that a copy in a folder counts too."""
+    from safetensors import SafetensorError
 
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    try:
+        bias = read_tensor(folder / "model.safetensors", "text_model.head.bias")
+        positions = read_tensor(folder / "model.safetensors", "vision_model.embeddings.position_embedding.weight")
+    except (OSError, SafetensorError, TypeError):  # in shards, of another architecture, or in bfloat16
+        return False
+    return hashlib.sha256(bias.tobytes()).hexdigest() == _BASE_DIGEST and len(positions) == (_SIDE // _PATCH) ** 2

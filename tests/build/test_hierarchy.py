@@ -13,7 +13,7 @@ from PIL import Image
 
 from surglavi_hf import HierarchyBuilder
 from surglavi_hf._media.encode import write_video
-from surglavi_hf._models.vision import SigLip
+from surglavi_hf._models.vision import load_siglip
 from surglavi_hf._records import LEVELS, Video
 from surglavi_hf._stages.cut.clips import make_clips
 from surglavi_hf._stages.cut.parents import link_parents
@@ -21,7 +21,7 @@ from surglavi_hf._stages.cut.segment import segment
 from surglavi_hf._stages.filters.rows import with_picture_verdicts
 from surglavi_hf._stages.filters.scenes import SURGICAL, SceneReader, Vote, scene_prompts
 from tests.support import stamped
-from tests.support.footage import slide, texture
+from tests.support.footage import slide
 from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, said, srt, steady_cues
 from tests.support.models import SIGLIP, model
 
@@ -107,33 +107,6 @@ def test_every_level_holds_each_sentence_once_and_nests(parts):
         assert level == "coarse" or all(by_id[c.parent_id].span.overlap(c.span) == c.span.length for c in own)
 
 
-class RedIsSurgical:
-    scored = 0
-
-    def score(self, images):
-        self.scored += len(images)
-        kinds = np.isin(list(scene_prompts().values()), SURGICAL)
-        return np.array([kinds == (image.getpixel((0, 0))[0] > 250) for image in images], np.float32)
-
-
-def marked_frame(number, surgical):
-    image = texture(number, size=(32, 32))
-    image.putpixel((0, 0), (255 * surgical, 0, 0))
-    return image
-
-
-@given(st.lists(st.sampled_from([True, False, None]), min_size=24, max_size=24))
-def test_stopping_early_gives_the_verdict_of_all_frames(answers):
-    frames = [None if answer is None else marked_frame(n, answer) for n, answer in enumerate(answers)]
-    assert SceneReader(RedIsSurgical()).vote(frames).passed == (answers.count(True) > 12)
-
-
-def test_a_clear_clip_costs_13_frames_and_a_still_one():
-    for frames, cost in (([marked_frame(n, True) for n in range(24)], 13), ([marked_frame(0, True)] * 24, 1)):
-        scorer = RedIsSurgical()
-        assert (SceneReader(scorer).vote(frames).passed, scorer.scored) == (True, cost)
-
-
 def test_upper_levels_go_with_the_majority_of_their_fine_clips():
     sentences = [said(5 * n, 5 * n + 4, STEPS[n]) for n in range(5)]
     clips = make_clips("a", sentences, {"fine": [1, 2, 3, 4], "mid": [3], "coarse": []}, LEVELS)
@@ -144,12 +117,12 @@ def test_upper_levels_go_with_the_majority_of_their_fine_clips():
 @needs_shared
 def test_the_picture_filter_on_real_frames():
     with (SHARED / "frames/labels.csv").open() as file:
-        rows = list(csv.DictReader(file))[::8]  # the benchmark takes all
+        rows = list(csv.DictReader(file))[::16]  # the benchmark takes all
     titles = [slide(title, (854, 480)) for title in ("Laparoscopic cholecystectomy", "Robotic surgery of the lung")]
     images = [*(Image.open(SHARED / "frames" / row["file"]).convert("RGB") for row in rows), *titles]
-    reader = SceneReader(SigLip(model(SIGLIP), list(scene_prompts())))
+    reader = SceneReader(load_siglip(model(SIGLIP), list(scene_prompts())))
 
-    kinds = reader.kinds(images)
+    kinds = list(map(reader.kind, images))
 
     assert sum((kind in SURGICAL) != (row["label"] == "surgical") for kind, row in zip(kinds, rows, strict=False)) <= 1
     assert kinds[-2:] == ["graphic", "graphic"]

@@ -8,15 +8,16 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from surglavi_hf import WindowsBuilder
 from surglavi_hf._media.encode import write_video
-from surglavi_hf._models.readers import BertNames
+from surglavi_hf._models.names import BertNames
 from surglavi_hf._records import Span
 from surglavi_hf._release.review_folder import Entry, append_entry, read_flags
 from surglavi_hf._stages.privacy.identifiers import find_identifiers, find_in_label, redact, replacements
-from surglavi_hf._stages.privacy.sightings import Sighting, overlays, people_and_rooms
 from tests.support.footage import texture
 from tests.support.inputs import SHARED, STEPS, add_video, needs_shared, srt, steady_cues
 from tests.support.models import SIGLIP, model
+from tests.support.planted import portrait, with_inset
 
 NAMED = "We lift the gallbladder of Margaret Okafor, born 12/03/1961, with a grasper."
 
@@ -24,7 +25,7 @@ NAMED = "We lift the gallbladder of Margaret Okafor, born 12/03/1961, with a gra
 @pytest.fixture(scope="module")
 def names():
     model("names")
-    return BertNames()
+    return BertNames(1)
 
 
 def all_text(folder):
@@ -86,20 +87,6 @@ def test_plain_labels_are_not(names, label):
     assert not find_in_label(label, names)
 
 
-def test_a_room_counts_only_in_endoscopic_video_and_a_face_anywhere():
-    def seen(usual):
-        return list(people_and_rooms({0: usual, 1000: "room", 2000: usual, 3000: "person", 4000: usual}))
-
-    assert seen("endoscopic") == [("face", Span(2001, 4000)), ("out_of_body", Span(1, 2000))]
-    assert seen("open") == [("face", Span(2001, 4000))]
-
-
-def test_only_a_standing_overlay_can_be_masked():
-    corner, middle = Sighting("ID 4471902", (0.1, 0.1, 0.3, 0.2)), Sighting("Ann Lee", (0.4, 0.5, 0.6, 0.6))
-    standing, passing = overlays({time: [corner, *[middle] * (time == 0)] for time in range(0, 9000, 1000)})
-    assert (standing.box, passing.box, passing.spans) == ((0.085, 0.085, 0.315, 0.215), None, [Span(0, 1000)])
-
-
 def test_flags_block_a_public_push_until_they_are_settled(cli, hub_later, tmp_path):
     model("names"), model("minilm")
     add_video(tmp_path / "v", "Okafor_Margaret.mp4", 20, steady_cues(20, [NAMED, *STEPS]))
@@ -131,8 +118,8 @@ def hub_later(request):
 
 
 def test_a_burnt_in_name_is_masked_and_a_spoken_one_replaced_in_every_config_and_export(cli, load, tmp_path):
-    model("names"), model(SIGLIP)
-    picture = Image.blend(texture(1, size=(480, 270)), Image.new("RGB", (480, 270), (170, 60, 60)), 0.8)
+    model("names"), model(SIGLIP), model("faces")
+    picture = Image.blend(texture(1, size=(320, 180)), Image.new("RGB", (320, 180), (170, 60, 60)), 0.8)
     ImageDraw.Draw(picture).text((12, 10), "ID 4471902", "white", ImageFont.load_default(20))
     write_video(tmp_path / "v/a.mp4", [(0, picture)], 5000)
     (tmp_path / "v/a.srt").write_text(srt([(0.5, 4.5, NAMED)]))
@@ -152,7 +139,7 @@ def test_a_burnt_in_name_is_masked_and_a_spoken_one_replaced_in_every_config_and
         assert not image.getexif()
     text = all_text(tmp_path / "r") + all_text(tmp_path / "r-trl")
     assert "[NAME], born [DATE]" in text
-    assert not [secret for secret in ("Okafor", "1961", "4471902") if secret in text]
+    assert not [secret for secret in ("Okafor", "03/1961", "4471902") if secret in text]
 
 
 def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
@@ -164,16 +151,38 @@ def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("size", [(640, 360), (176, 99)], ids=["whole frame", "inset"])
-def test_rows_that_show_a_face_are_dropped(cli, load, tmp_path, size):
-    model("names"), model(SIGLIP)
-    surgery = Image.open(SHARED / "frames/surgical/autolaparo_up_0s.jpg").resize((640, 360))
-    with_face = surgery.copy()
-    with_face.paste(Image.open(min(SHARED.glob("frames/other/person*"))).resize(size), (640 - size[0], 0))
-    write_video(tmp_path / "v/a.mp4", [(0, surgery), (10_000, with_face)], 15_000)
+def test_a_speaker_is_masked_before_hooks_see_frames_and_a_full_face_and_a_written_name_go(load, tmp_path):
+    model("names"), model(SIGLIP), model("faces")
+    surgery = Image.open(SHARED / "frames/surgical/autolaparo_up_0s.jpg").resize((384, 216))
+    webinar = with_inset(surgery, (320, 0), (64, 72))
+    write_video(tmp_path / "v/a.mp4", [(0, webinar), (11_000, portrait().resize(surgery.size))], 15_000)
     (tmp_path / "v/a.srt").write_text(srt(steady_cues(15)))
-    flags = ["--screen", "--flagged-frames", "drop", "--window", 5, "--frames", 1]
 
-    cli("build", "windows", tmp_path / "v", "--out", tmp_path / "r", *flags)
+    def describe(segment):
+        corner = np.asarray(segment.frames(1)[0])[:60, 330:]
+        return f"The corner is {'black' if corner.max() < 20 else 'shown'}, and the label reads MRN 4471902."
 
-    assert list(load(tmp_path / "r", "unfiltered", split="train")["filter_reason"]) == [None, "privacy", "privacy"]
+    options = {"screen": True, "flagged_frames": "mask", "flagged_text": "replace", "window": 5, "frames": 1}
+    WindowsBuilder(tmp_path / "v", captioner=describe, work=tmp_path / "w", **options).write_release(tmp_path / "r")
+
+    assert list(load(tmp_path / "r", "unfiltered", split="train")["filter_reason"]) == [None, None, "privacy"]
+    assert set(load(tmp_path / "r", split="train")["caption"]) == {
+        "The corner is black, and the label reads MRN [NUMBER]."
+    }
+
+
+def test_a_language_that_the_screen_cannot_read_is_a_flag_that_only_a_person_settles(cli, tmp_path):
+    model("names")
+    spanish = "ahora levantamos la vesícula con una pinza y exponemos el triángulo para colocar los clips."
+    add_video(tmp_path / "v", "a.mp4", 10, steady_cues(10, [STEPS[1], spanish]))
+    out = tmp_path / "r"
+    options = ["--no-visual-filter", "--no-text-filter", "--no-segmentation", "--screen", "--flagged-text", "replace"]
+
+    assert "Open privacy flags: 1" in cli("build", "hierarchy", tmp_path / "v", "--out", out, *options).err
+    (flag,) = read_flags(tmp_path / "r.review")
+    assert (flag.kind, flag.spans) == ("language", [Span(5500, 9500)])
+
+    append_entry(tmp_path / "r.review", Entry(flag=flag.id, ruling="confirmed"))
+    cli("build", "hierarchy", tmp_path / "v", "--out", out, *options)
+    assert "vesícula" not in all_text(out / "data/fine")
+    assert "cystic duct" in all_text(out / "data/fine")

@@ -7,13 +7,19 @@ import pytest
 
 from surglavi_hf import SurgLaViError
 from surglavi_hf._models.embedding import download_embedder
-from surglavi_hf._models.readers import download_name_model
+from surglavi_hf._models.faces import download_face_model
+from surglavi_hf._models.names import download_name_model
 from surglavi_hf._models.vision import download_vision_model
 from surglavi_hf._models.whisper_files import locate_whisper
 from surglavi_hf._settings import VideoSettings
 
 SIGLIP = VideoSettings().vision_model
-_FETCH = {"minilm": download_embedder, "names": download_name_model, SIGLIP: lambda: download_vision_model(SIGLIP)}
+_FETCH = {
+    "minilm": download_embedder,
+    "names": download_name_model,
+    "faces": download_face_model,
+    SIGLIP: lambda: download_vision_model(SIGLIP),
+}
 
 
 @cache

@@ -8,6 +8,9 @@ export const FLAG_KINDS = {
   contact: "Contact details",
   language: "A language that the screen cannot read",
   face: "A face",
+  address: "An address",
+  age: "An age over 89",
+  language: "Speech in a language that the screen cannot read",
   out_of_body: "A view outside the body",
   overlay: "Text in the picture",
 };

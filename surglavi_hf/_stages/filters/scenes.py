@@ -5,22 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from surglavi_hf._models.vision import PictureScorer
+from surglavi_hf._stages.filters.scenes_palette import Palette
+from surglavi_hf._stages.filters.slides import is_slide
 
 SURGICAL = ("endoscopic", "open")
 FRAMES_PER_CLIP = 24
-# Mean difference, in levels of 255, under which two frames count as one. Surgical and other frames differ by over 26.
-_ALIKE = 12.0
 _PLAIN = 0.65  # share of the middle of a picture that is of one colour, from which it is a slide
-_REMEMBERED = 8
-_CORNER = 1 / 3  # of the width and height
-_SURE = -4.5  # the logit from which a corner holds a person. A dark one fits no prompt, and so may fit that one best.
+_BLANK = 8  # levels of 255
+_REMEMBERED = 48
+_SURELY_SURGERY = -4.5  # the logit from which a picture without tissue's colours is surgery
+_SURELY_A_PERSON = -6.5  # a cartoon or a dark picture fits no prompt, and so may fit a person's best
 
 
 @dataclass(frozen=True)
@@ -46,43 +45,49 @@ def scene_prompts() -> dict[str, str]:
 
 
 class SceneReader:
-    """Names the kind of each frame. A frame much like a recent one takes its kind without being scored."""
+    """Names the kind of each frame of a video. The model sees only those unlike any that it has judged."""
 
-    def __init__(self, scorer: PictureScorer, reuse: bool = True) -> None:
-        self.scorer, self._alike = scorer, _ALIKE if reuse else 0
-        self._recent: list[tuple[NDArray[np.int16], list[str]]] = []
+    def __init__(self, scorer: PictureScorer, for_screen: bool = False) -> None:
+        """The scorer has all of `scene_prompts`. The privacy screen is slower than the filter to see surgery."""
+        self.scorer, self._for_screen = scorer, for_screen
+        self._kinds = [kind for kind in scene_prompts().values() if for_screen or kind != "skin"]
+        self._judged: list[tuple[Palette, str]] = []
 
-    def kinds(self, images: Sequence[Image.Image]) -> list[str]:
-        fresh, results = [], []
-        for image in images:
-            thumbnail = np.asarray(image.resize((32, 32), Image.Resampling.BOX), np.int16)
-            result = next((kind for old, kind in self._recent if abs(old - thumbnail).mean() < self._alike), None)
-            if result is None:
-                result = []  # filled below, for this frame and for all that are like it
-                fresh.append((image, result))
-                self._recent = [(thumbnail, result), *self._recent[: _REMEMBERED - 1]]
-            results.append(result)
-        names = list(scene_prompts().values())
+    def kind(self, image: Image.Image) -> str:
+        return self.guess(image) or self.judge(image)
+
+    def guess(self, image: Image.Image) -> str | None:
+        """The kind as far as it is plain without the model. In doubt, None."""
+        if is_slide(image):
+            return "graphic"
+        palette = Palette.of(image)
+        if np.ptp(palette.thumbnail, (0, 1)).max() < _BLANK:
+            return "graphic"
+        alike = [(old, kind) for old, kind in self._judged if palette.resembles(old)]
+        # Unlike surgery, the things that are not surgery share their colours with each other.
+        if all(kind in SURGICAL for _, kind in alike) and alike:
+            return min(alike, key=lambda judged: palette.distance(judged[0]))[1]
+        return next((kind for old, kind in alike if palette.is_same_picture(old)), None)
+
+    def judge(self, image: Image.Image) -> str:
         # Prompts are compared with each other. The right one often has a probability far below a half.
-        for (image, result), logits in zip(fresh, self.scorer.score([image for image, _ in fresh]), strict=True):
-            kind = names[int(logits.argmax())]
-            result.append("graphic" if kind in SURGICAL and _is_plain(image) else kind)
-        return [result[0] for result in results]
-
-    def has_inset_person(self, image: Image.Image) -> bool:
-        """Whether a corner shows someone, as a speaker's camera does. The whole frame would count as surgery."""
-        width, height = (round(side * _CORNER) for side in image.size)
-        origins = product((0, image.width - width), (0, image.height - height))
-        scores = self.scorer.score([image.crop((x, y, x + width, y + height)) for x, y in origins])
-        names = list(scene_prompts().values())
-        return any(names[int(logits.argmax())] == "person" and logits.max() > _SURE for logits in scores)
+        logits = self.scorer.score([image])[0][: len(self._kinds)]
+        kind = self._kinds[int(logits.argmax())]
+        if (kind in SURGICAL and _is_plain(image)) or (kind == "person" and logits.max() < _SURELY_A_PERSON):
+            kind = "graphic"
+        palette = Palette.of(image)
+        if self._for_screen and kind in SURGICAL and logits.max() < _SURELY_SURGERY and not palette.is_tissue:
+            kind = "room"
+        self._judged = [(palette, kind), *self._judged[: _REMEMBERED - 1]]
+        return kind
 
     def vote(self, frames: Sequence[Image.Image | None]) -> Vote:
         """Surgical if more than half the frames are. It stops when the rest could not change that."""
-        waiting, yes, cast = [*frames[::2], *frames[1::2]], 0, 0
-        while (step := min(len(frames) // 2 + 1 - yes, (len(frames) + 1) // 2 - (cast - yes))) > 0:
-            readable = [frame for frame in waiting[cast : cast + step] if frame]
-            yes, cast = yes + sum(kind in SURGICAL for kind in self.kinds(readable)), cast + step
+        yes, cast = 0, 0
+        for frame in (*frames[::2], *frames[1::2]):
+            if 2 * yes > len(frames) or 2 * (cast - yes) >= len(frames):
+                break
+            yes, cast = yes + (frame is not None and self.kind(frame) in SURGICAL), cast + 1
         return Vote(yes, cast, len(frames))
 
 

@@ -5,46 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 
-from surglavi_hf._models.readers import NameFinder
+from surglavi_hf._models.names import NameFinder
 from surglavi_hf._sources.transcripts.words import as_spoken, words_of
 from surglavi_hf._stages.filters.non_visual import is_surgical_word
+from surglavi_hf._stages.privacy.patterns import match_patterns
 
 Found = dict[str, str]
-"""The kind of each identifying string: name, date, number or contact."""
+"""The kind of each identifying string: name, date, number, contact, address or age."""
 
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|(?:oct|nov|dec)(?:[eo]m?ber)?)\b\.?"
-)
-_ORDINAL = (
-    r"(?:(?:twenty|thirty)[ -])?"
-    r"(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th)"
-)
-_DAY, _YEAR = rf"(?:\d{{1,2}}(?:st|nd|rd|th)?|{_ORDINAL})", r"(?:(?:19|20)\d\d|nineteen \w+ty(?:[ -]\w+)?)"
-_DIGIT = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)"
-_NO_UNIT = r"(?! ?(?:mm|cm|ml|cc|mg|units?|iu|milli\w+|centi\w+|french|fr|degrees?|%)(?!\w))"
-_YEAR_FIRST = r"(?:19|20)\d\d(?P<a>[-/.])[01]?\d(?P=a)[0-3]?\d"
-_YEAR_LAST = r"[0-3]?\d(?P<b>[-/.])[0-3]?\d(?P=b)(?:19|20)?\d\d"
-_MISREAD = r"[0-3]\d[.,:][0-3]\d[.,:](?:19|20)\d\d"  # OCR takes a dot for a comma or a colon
-_BORN = r"\b(?:born|birth|birthday|d\.?o\.?b)\b[\s:.,]*(?:\w+ ){0,3}?"
-_RECORD = r"\b(?:mrn|nhs|pid|id|(?:record|hospital|chart|case|patient|file) (?:number|no))\b[\s:#.]*(?:is )?"
-_PHONE = (
-    r"\+\d(?:[ .-]?\(?\d\)?){7,14}|(?:\(\d{2,6}\) ?|0\d{2,5}[ -])\d{4,8}(?![ .-]?\d)"
-    r"|\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,4}|\d{3}-\d{4}"
-)
-_PATTERNS = [
-    (kind, re.compile(pattern, re.IGNORECASE))
-    for kind, pattern in [
-        ("contact", r"(?P<it>\b[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+)"),
-        ("date", rf"(?<!\d)(?P<it>{_YEAR_FIRST}|{_YEAR_LAST}|{_MISREAD})(?!\d){_NO_UNIT}"),
-        ("date", rf"\b(?P<it>{_DAY}(?: of |[ -]?){_MONTH},?[ -]?{_YEAR}|{_MONTH} (?:the )?{_DAY},? {_YEAR})"),
-        ("date", rf"\b(?P<it>{_DAY} of {_MONTH}|(?!may)(?!mar\b){_MONTH} (?:the )?{_DAY}\b){_NO_UNIT}"),
-        ("date", rf"{_BORN}(?P<it>(?:{_MONTH} )?{_YEAR}|{_DAY} {_MONTH}|{_MONTH} {_DAY}\b)"),
-        ("number", rf"{_RECORD}(?P<it>[a-z]{{0,3}}-?\d[\d -]{{2,}}\d\w*)"),
-        ("number", rf"(?<![\d:,.])(?P<it>{_PHONE}|[a-z]{{0,4}}\d{{6,}})(?!\d){_NO_UNIT}"),
-        ("number", rf"\b(?P<it>{_DIGIT}(?:,?[ -]{_DIGIT}\b){{6,}})"),
-    ]
-]
 _WORD = r"[^\W\d_][^\W_]*(?:['’-][^\W\d_]{2,})*"
 _INTRODUCED = re.compile(
     r"\b(?i:(?:mr|mrs|ms|miss|mister|(?:patient's|her|his|my|the patient) name is)\b|(?:patient|pt|name)(?: name)? ?:)"
@@ -70,13 +38,7 @@ _NOT_NAMES = set(
 
 
 def find_identifiers(text: str, names: NameFinder) -> Found:
-    found: Found = {}
-    for kind, pattern in _PATTERNS:
-        for match in pattern.finditer(text):
-            value = match["it"].strip(" .-")
-            sizes = kind == "number" and re.fullmatch(r"\d\d(?:[ .-]\d\d){1,2}", value)  # "30 45 60", as staplers come
-            if not sizes and not any(value in longer for longer in found):
-                found[value] = kind
+    found = match_patterns(text)
     for match in _INTRODUCED.finditer(text):
         first, *second = match["it"].split()
         # Recognisers may write a name in lower case, so the case of the second word counts only if the first has one.
