@@ -97,23 +97,23 @@ class Truth:
         return {names for start, end, names in self.rows[video] if start <= time < end}
 
     def film(self, folder, video):
-        """One frame a second. A cell is white while its label holds, and the lowest row differs in every frame."""
+        """A new frame comes whenever a label changes. A cell is white while its label holds, and the rest is noise."""
         chance = np.random.default_rng(list(video.encode()))
 
         def picture(second):
-            cells = np.zeros(_ROWS * _COLUMNS, np.uint8)
+            cells = chance.integers(100, size=_ROWS * _COLUMNS, dtype=np.uint8)
             cells[[self.names.index(names) for names in self.at(video, second)]] = 255
-            cells[-_COLUMNS:] = chance.integers(256, size=_COLUMNS)
             return Image.fromarray(np.kron(cells.reshape(_ROWS, -1), np.ones((_CELL, _CELL), np.uint8))).convert("RGB")
 
         folder.mkdir(parents=True, exist_ok=True)
         length = self.seconds(video)
-        write_video(folder / f"{video}.mp4", ((s * 1000, picture(s)) for s in range(length)), length * 1000)
+        changes = sorted({0, length - 1, *(time for *span, _ in self.rows[video] for time in span)} - {length})
+        write_video(folder / f"{video}.mp4", ((s * 1000, picture(s)) for s in changes), length * 1000)
 
     def shown(self, image):
         """The labels that a frame of `film` shows."""
         cells = np.asarray(Image.fromarray(np.asarray(image)).convert("L"))[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL]
-        return {names for names, level in zip(self.names, cells.ravel(), strict=False) if level > 127}
+        return {names for names, level in zip(self.names, cells.ravel(), strict=False) if level > 180}
 
 
 def stored_rows(release, config, splits=("train", "validation")):
