@@ -90,7 +90,7 @@ def _with_replacements(video: Video, corrections: Sequence[Correction], replaced
 
     def corrected(row: Segment) -> Segment:
         old, is_narration = getattr(row, column), row.caption == row.narration
-        if not old or (column == "caption" and is_narration):
+        if not old or (column == "caption" and is_narration and row.text_source != "labels"):
             return row
         new = correct_caption(old, footage, corrections)
         if new.text == old:
@@ -99,7 +99,7 @@ def _with_replacements(video: Video, corrections: Sequence[Correction], replaced
         captions[row.id] = captions.get(row.id, {}) | {text: old}
         row = replace(
             row,
-            narration=text if column == "narration" else row.narration,
+            narration=text if column == "narration" or is_narration else row.narration,
             caption=text if column == "caption" or is_narration else row.caption,
             reviewer_edit="corrected" if new.by_reviewer else row.reviewer_edit,
         )

@@ -1,5 +1,6 @@
 """The steps that make rows and captions from the videos' labels."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,12 @@ from surglavi_hf._stages.privacy.identifiers import redact
 
 def _redacted(video: Video) -> Video:
     """Its labels, without the text that the screen or a reviewer has replaced."""
-    clean = partial(redact, table=video.edits.replacements)
+    # A label is no prose, and its words have lost their capitals. So a name counts in any case.
+    table = {spelt: mark for text, mark in video.edits.replacements.items() for spelt in (text, text.lower())}
+
+    def clean(text: str) -> str:
+        spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", redact(text, table))
+        return redact(text, table) if redact(spaced, table) == spaced else redact(spaced, table)
 
     def cleaned(label: Label) -> Label:
         names = tuple((kind, clean(name)) for kind, name in label.names)

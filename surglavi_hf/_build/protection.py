@@ -93,6 +93,7 @@ def _bears_on(flag: Flag, video: Video, review: Review) -> bool:
     if any(flag_id(video.digest, flag.changed(place=place)) in review.flags for place in ("speech", "details")):
         return False
     texts = [*(s.text for s in video.sentences), *(s.text for s in video.segments), *_details(video), video.id]
+    texts += [f"{label.text} {label.target} {label.description} {label.names}".title() for label in video.labels]
     whole = {flag.text: "\0"}
     return flag.id in (own.id for own in video.flags) or any(redact(text, whole) != text for text in texts)
 

@@ -4,7 +4,7 @@ Between `ask` and `set_questions_aside` they lie among a video's other rows, so 
 encodes a row's frames does the same for theirs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from surglavi_hf._records import Corpus, Prompt, Question, Reason, Segment, Sent
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.captions.asking import Asker
+from surglavi_hf._stages.corrections.apply import Correction, correct_caption, without_identifiers
 from surglavi_hf._stages.privacy.identifiers import redact
 from surglavi_hf._stages.questions.facts import Facts
 from surglavi_hf._stages.questions.from_labels import label_questions
@@ -22,30 +23,47 @@ _SYSTEM = "You watch surgical video closely and answer from what it shows."
 _LONGEST_PAUSE = 10_000  # milliseconds, within the sentences of one request
 
 
-def ask_of_labels(video: Video, settings: VideoSettings) -> Video:
-    """Nothing is asked about footage whose row a reviewer has rejected."""
-    facts = Facts(video.labels, _rejected(video), video.length, settings.question_frames, f"{settings.seed} {video.id}")
-    return _with_rows(video, label_questions(facts, settings.question_rounds, not settings.partial_labels))
+def ask_of_labels(corpus: Corpus, settings: VideoSettings, corrections: Sequence[Correction] = ()) -> Corpus:
+    """A reviewer's replacements reach the questions as they reach the captions."""
+    replaced = {text: mark for video in corpus.videos for text, mark in video.edits.replacements.items()}
+
+    def ask(video: Video) -> Video:
+        def fix(text: str) -> str:
+            return without_identifiers(correct_caption(text, video.digest, corrections).text, text, replaced)
+
+        def corrected(question: Question) -> Question:
+            text, choices = "\n".join(map(fix, question.text.split("\n"))), tuple(map(fix, question.choices))
+            evidence = tuple(replace(entry, value=fix(entry.value)) for entry in question.evidence)
+            return replace(question, text=text, answer=fix(question.answer), choices=choices, evidence=evidence)
+
+        seed = f"{settings.seed} {video.id}"
+        facts = Facts(video.labels, _barred(video), video.length, settings.question_frames, seed)
+        questions = label_questions(facts, settings.question_rounds, not settings.partial_labels)
+        return _with_rows(video, list(map(corrected, questions)) if corrections else questions)
+
+    return corpus.map(ask)
 
 
 def ask_of_narration(video: Video, asker: Asker, settings: VideoSettings) -> Video:
     def ask(sentences: dict[int, Sentence]) -> list[Question]:
         return narration_questions(asker, sentences, settings.question_frames)
 
-    barred = [*_rejected(video), *(label.span for label in video.labels if label.role == "out_of_body")]
+    barred = _barred(video)
     found = (question for some in asker.map(ask, list(_passages(video))) for question in some)
     return _with_rows(video, [question for question in found if not any(map(question.span.overlaps, barred))])
 
 
-def _rejected(video: Video) -> list[Span]:
-    return [row.span for row in video.segments if row.reason == Reason.REVIEWER]
+def _barred(video: Video) -> list[Span]:
+    """What no question may show or cite: rows that a reviewer rejected, and what is private or out of the body."""
+    rejected = (row.span for row in video.segments if row.reason == Reason.REVIEWER)
+    return [*rejected, *video.edits.blocked, *(label.span for label in video.labels if label.role == "out_of_body")]
 
 
 def _passages(video: Video) -> Iterator[dict[int, Sentence]]:
-    """Runs of the sentences that kept rows hold as they were said. What a reviewer has reworded is left out."""
+    """Runs of the sentences that kept rows hold as they were said. Those of a reworded or barred row are left out."""
     narrated = [row for row in video.segments if row.narration and not row.question]
     kept = [row.span for row in narrated if not row.reason and row.level in ("window", "fine")]
-    edited = [row.span for row in narrated if row.caption_source == "reviewer"]
+    edited = [*_barred(video), *(row.span for row in narrated if row.caption_source == "reviewer")]
     passage: dict[int, Sentence] = {}
     end = 0
     for place, sentence in enumerate(video.sentences):

@@ -97,7 +97,7 @@ class VideoSteps:
             corpus = self.llm.run(
                 "Asking", corpus, lambda video, _, asker: ask_of_narration(video, asker, self.settings)
             )
-        return corpus.map(partial(ask_of_labels, settings=self.settings))
+        return ask_of_labels(corpus, self.settings, self.review.corrections_in_order)
 
     def screen_pictures(self, corpus: Corpus, ahead: FramesAhead | None = None) -> Corpus:
         if not self.settings.screen:

@@ -1,16 +1,18 @@
 """The `qa` config, from the build to the score."""
 
+import io
 import json
-import shutil
 from functools import partial
 
 import pytest
+from PIL import Image
 
-from surglavi_hf import HierarchyBuilder, Release, SurgLaViError
-from surglavi_hf._records import Decision
+from surglavi_hf import HierarchyBuilder, Release, SurgLaViError, WindowsBuilder
 from surglavi_hf._release.review_folder import Entry, append_entry, review_folder_of
+from surglavi_hf._stages.corrections.apply import Correction, Replacement
+from tests.support.decisions import FACE, NAME, OVERLAY, judge, rule
 from tests.support.inputs import STEPS, add_video
-from tests.support.labels import Truth, invented_tables, stored_rows
+from tests.support.labels import Truth, invented_tables, stored_rows, write_table
 from tests.support.labels_check import answer_is_true
 from tests.support.llm import running_llm
 from tests.support.tiny_qwen import example, needs_train, tiny_qwen  # noqa: F401
@@ -102,14 +104,48 @@ def test_every_export_carries_the_questions(lab, tmp_path, format):
         assert json.dumps(row["answer"]) in text
 
 
-def test_nothing_is_asked_about_a_clip_that_was_rejected(lab, tmp_path):
-    folder = shutil.copytree(lab[0], tmp_path / "lab")
-    clip = max(stored_rows(folder / "r", "coarse"), key=lambda row: row["t_end"] - row["t_start"])
-    append_entry(review_folder_of(folder / "r"), Entry(row=clip["id"], decision=Decision("rejected")))
-    build(folder)
-    own = [row for row in stored_rows(folder / "r", "qa") if row["video"] == clip["video"]]
-    assert len(own) > 20
-    assert all(row["t_end"] <= clip["t_start"] or row["t_start"] >= clip["t_end"] for row in own)
+def test_what_a_reviewer_decides_holds_for_captions_and_questions(tmp_path):
+    phases = ["Preparation", "QuillfeatherClip", "Suturing", "Washing", "Closure"]
+    table = [(name, 10 * n, 10 * n + 10, phase) for name in ("op", "gone") for n, phase in enumerate(phases)]
+    write_table(tmp_path / "labels.csv", "video,start,end,phase", table)
+    for name in ("op", "gone"):
+        add_video(tmp_path / "v", f"{name}.mp4", 50, cues=None, rate=1)
+    release = tmp_path / "r"
+
+    def rebuild():
+        options = {"labels": tmp_path / "labels.csv", "questions": True, "question_frames": 1, "frames": 1}
+        WindowsBuilder(tmp_path / "v", work=tmp_path / "r.work", window=5, **options).write_release(release)
+        return [row for row in stored_rows(release, "qa") if row["video"] == "op"]
+
+    def published():
+        rows = [row | {"images": None} for config in ("qa", "windows") for row in stored_rows(release, config)]
+        return json.dumps(rows).casefold()
+
+    def shows(rows, start, end):
+        return any(row["t_start"] < end and row["t_end"] > start for row in rows)
+
+    def corner(row):
+        return Image.open(io.BytesIO(row["images"][0]["bytes"])).convert("L").crop((56, 60, 96, 72)).getextrema()[1]
+
+    rows = rebuild()
+    assert (shows(rows, 21, 24), shows(rows, 35, 40), min(map(corner, rows)) > 40) == (True, True, True)
+    assert ("quillfeather" in published(), "closure" in published()) == (True, True)
+    judge(release, "op:window:35000-40000")
+    for flag in (FACE, NAME, OVERLAY):
+        rule(release, "op", flag)
+    correction = Correction(replacement=Replacement("closure", "sealing"))
+    append_entry(review_folder_of(release), Entry(number=1, correction=correction))
+    rows = rebuild()
+    assert (len(rows) > 15, shows(rows, 21, 24), shows(rows, 35, 40)) == (True, False, False)
+    assert max(map(corner, rows)) < 40
+    assert "quillfeather" not in published()
+    assert "sealing" in stored_rows(release, "windows")[-1]["narration"]
+    assert "Sealing" in {row["answer"] for row in rows}
+    assert not any("closure" in f"{row['question']} {row['answer']} {row['evidence']}".casefold() for row in rows)
+    Release.open(release).withdraw("gone")
+    assert {row["video"] for row in stored_rows(release, "qa")} == {"op"}
+    assert stored_rows(release, "qa")[0]["labels"]["phase"]
+    assert [row["id"] for row in rebuild()] == [row["id"] for row in stored_rows(release, "qa")]
 
 
 def test_a_model_writes_questions_from_narration_and_cites_sentences(cli, tmp_path):
@@ -131,6 +167,13 @@ def test_a_model_writes_questions_from_narration_and_cites_sentences(cli, tmp_pa
         9.5,
     )
     assert (row["evidence"][0]["sentence"], row["evidence"][0]["value"], len(server.requests)) == (1, STEPS[1], 2)
+
+    judge(tmp_path / "r", "op:window:0-15000")
+    with running_llm() as server:
+        server.reply = lambda kind, data: {"questions": []}
+        cli("build", "windows", tmp_path / "v", "--questions", "--out", tmp_path / "r", *server.flags)
+    assert [list(request.data["sentences"].values()) for request in server.requests] == [[STEPS[3]]]
+    assert "qa" not in Release.open(tmp_path / "r").configs
 
 
 @needs_train

@@ -118,6 +118,9 @@ def place_labels(
         )
     if meanings.numbered:
         warn(f"Labels of {_some(meanings.numbered)} are bare numbers. Name them in a table of label,description.")
+    for video, own in present.items():
+        if any(marks.stills and len(marks.stills) == len(frame_times(video)()) for marks in own):
+            warn(f"{video} has as many frames as are labelled, so it is taken to be made of just those, in order.")
     labels, faults = {}, dict(matched.faults)
     for video, own in present.items():
         try:
