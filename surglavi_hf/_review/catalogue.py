@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import LEVELS, Span
-from surglavi_hf._release.layout import LAYOUTS, SENTENCES, Row
+from surglavi_hf._release.layout import LAYOUTS, QA, SENTENCES, Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import Built, ids_digest
 from surglavi_hf._review.haystack import Haystack
@@ -95,6 +95,9 @@ class Catalogue:
     def sentences(self, video: str) -> list[Row]:
         return self._sentences.filter(pc.equal(self._sentences["video"], video)).to_pylist()
 
+    def questions(self, video: str) -> list[Row]:
+        return self._questions.filter(pc.equal(self._questions["video"], video)).to_pylist()
+
     def videos_saying(self, phrase: str) -> set[str]:
         found = Haystack(self._sentences["narration"]).holds(phrase)
         return set(pc.unique(self._sentences["video"].filter(found)).to_pylist())
@@ -106,6 +109,10 @@ class Catalogue:
     @cached_property
     def _sentences(self) -> pa.Table:
         return self._read(SENTENCES.name, ("video", "narration", "filter_reason"), ("t_start", "t_end"))
+
+    @cached_property
+    def _questions(self) -> pa.Table:
+        return self._read(QA.name, ("video", "question", "answer"), ("t_start", "t_end"))
 
     def _read(self, config: str, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pa.Table:
         """All splits as one table. A column that the config lacks is null, and a config that is absent is empty."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import LEVELS
+from surglavi_hf._records import LEVELS, Span
 from surglavi_hf._release.flags import Flag
 from surglavi_hf._release.review_folder import is_edited
 from surglavi_hf._review.answers import lost_seen
@@ -85,6 +85,14 @@ def video_view(outlook: Outlook, video: str) -> View:
         "duration": desk.duration(video),
         "rows": [_brief(outlook, index) for index in catalogue.videos.get(video, ())],
         "flags": [flag_view(desk, flag) for flag in desk.flags.of(video)],
+        "questions": [
+            {
+                **asdict(Span.from_seconds(row["t_start"], row["t_end"])),
+                "text": row["question"],
+                "answer": row["answer"],
+            }
+            for row in catalogue.questions(video)
+        ],
         "sentences": [
             {**asdict(line.span), "text": line.text, "reason": line.reason}
             for line in desk.wording.lines(video)

@@ -10,6 +10,7 @@ import urllib.request
 
 import pytest
 
+from surglavi_hf import WindowsBuilder
 from surglavi_hf._records import Span
 from surglavi_hf._release.flags import Flag
 from surglavi_hf._release.manifest import read_manifest
@@ -20,6 +21,7 @@ from tests.support import stamped
 from tests.support.beta import small_database
 from tests.support.chat import add_frame, chat_record, write_records
 from tests.support.inputs import STEPS, add_video, srt, steady_cues
+from tests.support.labels import invented_tables
 from tests.support.review_command import running_review
 
 
@@ -167,6 +169,29 @@ def test_an_import_applies_decisions_but_restores_no_row_without_frames(build, o
     assert list(kept) == reviewer.ids(status="kept") == [one, mute]
     assert (kept[one]["completion"][0]["content"][0]["text"], kept[one]["t_end"]) == ("The femur is cut.", 2)
     assert read_manifest(out).review.decided == 4
+
+
+@pytest.mark.slow
+def test_captions_from_labels_questions_and_a_users_filter_are_reviewed(out, tmp_path):
+    def at_the_start(segment):
+        return "at_the_start" if segment.t_start == 0 else None
+
+    invented_tables(tmp_path / "labels", "a", 60)
+    add_video(tmp_path / "videos", "a.mp4", 60, cues=None)
+    options = {"labels": tmp_path / "labels", "questions": True, "extra_filters": [at_the_start], "workers": 1}
+    builder = WindowsBuilder(tmp_path / "videos", **options)
+    builder.write_release(out)
+    reviewer, first = Reviewer(out), rows_of(out, "unfiltered")[FIRST]
+    assert "at_the_start" in reviewer.get("release")["reasons"]
+    assert (reviewer.ids(reason="at_the_start"), reviewer.text(FIRST)) == ([FIRST], first["caption"])
+    assert len(reviewer.get("video", id="a")["questions"]) == len(rows_of(out, "qa")) > 0
+    reviewer.decide(FIRST, verdict="accepted")
+    assert not reviewer.edit(SECOND, ".", ", slowly.")["corrected"]
+    reviewer.replace(find="the", put="this")
+    promised = {row: reviewer.text(row) for row in reviewer.ids(status="kept")}
+    builder.write_release(out)
+    assert {row: cells["caption"] for row, cells in rows_of(out, "windows").items()} == promised
+    assert promised[FIRST] != first["caption"]
 
 
 def test_search_and_filters(beta_release):

@@ -61,7 +61,7 @@ function commandKey(event) {
   const key = event.code.match(/^Digit(\d)$/)?.[1] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
   if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey))) return;
   if (event.key === "/") return event.preventDefault(), startSearch();
-  if (key === " " && event.target.matches("button, a")) return;
+  if (key === " " && event.target.matches("button, summary, a")) return;
   const bound = (button) => (button.dataset.key === key || button.dataset.key.split(" ").includes(key)) && button.offsetParent;
   const button = [...document.querySelectorAll("[data-key]")].find(bound);
   // A letter that means nothing shows that someone is typing a word, in the belief that a field is open.
@@ -108,6 +108,6 @@ document.addEventListener("click", (event) => {
 // After the mouse has been used on a control, the keys go back to the review and not to that control.
 document.addEventListener("click", ({ target }) => {
   if (!byMouse || target.closest("input:not(#position), select")) return;
-  target.closest("button, #position")?.blur();
+  target.closest("button, summary, #position")?.blur();
   if (takesKeys() && getSelection().isCollapsed) $("draft").focus({ preventScroll: true });
 });

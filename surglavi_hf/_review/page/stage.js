@@ -6,6 +6,7 @@ import { showFlag } from "./flag.js";
 import { clearFootage, showFootage } from "./footage.js";
 import { showNarration } from "./narration.js";
 import { goToRow, list, showTab } from "./navigation.js";
+import { showQuestions } from "./questions.js";
 import { act } from "./queue.js";
 import { showRow } from "./row.js";
 import { showTerm } from "./term.js";
@@ -36,6 +37,7 @@ export function draw() {
   [$("places").hidden, $("next-place").hidden] = [!term, !(term?.places.length > 1)];
   placeEditor();
   showNarration(row ? [row] : flag?.spans ?? []);
+  showQuestions();
   $("overview").hidden = $("pictures").hidden = !video;
   if (!video) return clearFootage();
   drawTimeline(video, item.id, (other) => act(() => goToRow(other)), (other) => act(() => showTab("flags", other.id)));
