@@ -1,7 +1,8 @@
 """The steps that apply what reviewers corrected in the text: edited sentences, replacements and settled terms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from surglavi_hf._clock import clock_text
 from surglavi_hf._files import value_digest
@@ -9,6 +10,7 @@ from surglavi_hf._records import Corpus, Reason, Segment, Sentence, Video
 from surglavi_hf._release.review_originals import Originals, SentenceOriginal, VideoOriginals
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._stages.corrections.apply import Correction, correct_caption, correct_sentences, without_identifiers
+from surglavi_hf._stages.labels.segments import FROM_LABELS
 
 
 def correct_narration(corpus: Corpus, corrections: Sequence[Correction], reporter: Reporter) -> Corpus:
@@ -20,17 +22,17 @@ def correct_narration(corpus: Corpus, corrections: Sequence[Correction], reporte
     def corrected(video: Video) -> Video:
         if video.sentences:
             return _with_corrected_sentences(video, corrections, replaced, reporter)
-        return _with_replacements(video, corrections, replaced, "narration")
+        return _with_replacements(video, corrections, replaced, _said)
 
     return corpus.map(corrected)
 
 
 def correct_captions(corpus: Corpus, corrections: Sequence[Correction]) -> Corpus:
-    """Replacements in the captions that are not narration. It also marks the rows that hold a corrected sentence."""
+    """Replacements in text that a model or labels gave. It also marks the rows that hold a corrected sentence."""
     if not corrections:
         return corpus
     replaced = _replaced_strings(corpus)
-    return corpus.map(lambda video: _with_marked_rows(_with_replacements(video, corrections, replaced, "caption")))
+    return corpus.map(lambda video: _with_marked_rows(_with_replacements(video, corrections, replaced, _written)))
 
 
 def originals_of(corpus: Corpus) -> Originals:
@@ -84,29 +86,40 @@ def _reworded(clip: Segment, sentences: list[Sentence]) -> Segment:
     return clip if clip.text else clip.marked(Reason.NO_NARRATION)
 
 
-def _with_replacements(video: Video, corrections: Sequence[Correction], replaced: dict[str, str], column: str) -> Video:
+def _with_replacements(
+    video: Video, corrections: Sequence[Correction], replaced: dict[str, str], columns: Callable[[Segment], list[str]]
+) -> Video:
     footage, originals = footage_of(video), video.originals or VideoOriginals()
     captions = dict(originals.captions)
 
     def corrected(row: Segment) -> Segment:
-        old, is_narration = getattr(row, column), row.caption == row.narration
-        if not old or (column == "caption" and is_narration and row.text_source != "labels"):
+        changes: dict[str, Any] = {}
+        for column in columns(row):
+            old = getattr(row, column) or ""
+            if (new := correct_caption(old, footage, corrections)).text != old:
+                changes[column] = without_identifiers(new.text, old, replaced)
+                changes["reviewer_edit"] = (
+                    "corrected" if new.by_reviewer else changes.get("reviewer_edit", row.reviewer_edit)
+                )
+                captions[row.id] = captions.get(row.id, {}) | {changes[column]: old}
+        if not changes:
             return row
-        new = correct_caption(old, footage, corrections)
-        if new.text == old:
-            return row
-        text = without_identifiers(new.text, old, replaced)
-        captions[row.id] = captions.get(row.id, {}) | {text: old}
-        row = replace(
-            row,
-            narration=text if column == "narration" or is_narration else row.narration,
-            caption=text if column == "caption" or is_narration else row.caption,
-            reviewer_edit="corrected" if new.by_reviewer else row.reviewer_edit,
-        )
+        row = replace(row, **changes)
         return row if row.text else row.marked(Reason.NO_NARRATION)
 
     video = video.map(corrected)
     return replace(video, originals=originals.model_copy(update={"captions": captions})) if captions else video
+
+
+def _said(row: Segment) -> list[str]:
+    """The columns that hold what was said."""
+    if row.text_source == FROM_LABELS:
+        return []
+    return ["narration", "caption"] if row.caption == row.narration else ["narration"]
+
+
+def _written(row: Segment) -> list[str]:
+    return [column for column in ("narration", "caption") if column not in _said(row)]
 
 
 def _with_marked_rows(video: Video) -> Video:
