@@ -6,7 +6,6 @@ export const FLAG_KINDS = {
   date: "A date",
   number: "A record or phone number",
   contact: "Contact details",
-  language: "A language that the screen cannot read",
   face: "A face",
   address: "An address",
   age: "An age over 89",
