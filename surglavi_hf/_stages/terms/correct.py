@@ -1,0 +1,148 @@
+"""Finding the misheard terms of one video, and writing the right ones where the evidence is clear."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from surglavi_hf._stages.terms import english
+from surglavi_hf._stages.terms.sounds import Candidates, letters_of
+from surglavi_hf._stages.terms.stretches import Heard, stretches_of
+from surglavi_hf._stages.terms.vocabulary import WORD, Vocabulary, key_of
+from surglavi_hf._stages.terms.weighing import Evidence, Reading
+from surglavi_hf._stages.terms.word_parts import alters_meaning, has_other_ending, is_word_part
+
+_ROUNDS = 2  # what the first writes is evidence in the second
+# As natural logarithms: the odds that make a change or a suggestion, and the lead that a change has over its rival.
+_CHANGE, _SUGGEST, _LEAD = 2.2, -2.0, 1.2
+_RIGHT = 99.0  # the odds of a stretch that is a term as it stands, so that no part of it is changed
+_SAME_SOUND, _ANOTHER_VOWEL = 1.5, 2.2  # costs
+_SHORTEST_SUSPECT = 6  # letters
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A stretch of a sentence as it was heard, and the term that it may have been."""
+
+    heard: Heard
+    term: str | None
+    odds: float
+    certain: bool = False
+
+
+def find_misheard(
+    texts: Sequence[str], vocabulary: Vocabulary, about: Sequence[str] = (), settled: Collection[str] = ()
+) -> list[Finding]:
+    """`about` is the video's title and its other right text. `settled` words and phrases, in lower case, are left."""
+    stretches = [heard for index, text in enumerate(texts) for heard in stretches_of(index, text, settled)]
+    findings: list[Finding] = []
+    for _ in range(_ROUNDS):
+        certain = [finding for finding in findings if finding.certain]
+        known = (*texts, *about, *(finding.term or "" for finding in certain))
+        evidence = Evidence([WORD.findall(key_of(text)) for text in known], vocabulary)
+        stretches = list(filter(evidence.could_be_misheard, stretches))
+        candidates = _candidates(sorted({heard.text for heard in stretches}), evidence)
+        judged = (_judge(heard, candidates[heard.text], evidence) for heard in stretches)
+        findings = _without_overlaps([*certain, *filter(None, judged)])
+        if not any(finding.certain for finding in findings):
+            break
+        stretches = list(_still_open(stretches, findings))
+    return [finding for finding in findings if finding.odds != _RIGHT]
+
+
+def corrected(texts: Sequence[str], findings: Sequence[Finding]) -> list[str]:
+    written = list(texts)
+    for finding in sorted(findings, key=lambda finding: -finding.heard.start):
+        if finding.certain and finding.term:
+            heard, text = finding.heard, written[finding.heard.sentence]
+            written[heard.sentence] = text[: heard.start] + finding.term + text[heard.end :]
+    return written
+
+
+def spelt_for(heard: Heard, key: str, vocabulary: Vocabulary) -> str:
+    spelling = term.spelling if (term := vocabulary.terms.get(key)) else key
+    return spelling[0].upper() + spelling[1:] if heard.spelling[0].isupper() and not heard.capital else spelling
+
+
+def _candidates(texts: list[str], evidence: Evidence) -> dict[str, Candidates]:
+    found = dict(zip(texts, evidence.vocabulary.sounding_like(texts), strict=True))
+    for text in texts:
+        if " " not in text and len(text) >= _SHORTEST_SUSPECT and evidence.is_unknown(text):
+            found[text] = list(dict([*english.words_like(text), *found[text]]).items())
+    return found
+
+
+def _still_open(stretches: Sequence[Heard], findings: Sequence[Finding]) -> Iterator[Heard]:
+    """Those that are suspect or beside a change, with their neighbours as they have been corrected."""
+    by_sentence = {sentence: list(own) for sentence, own in groupby(findings, lambda finding: finding.heard.sentence)}
+    for heard in stretches:
+        near = [finding for finding in by_sentence.get(heard.sentence, ()) if finding.heard.overlaps(heard, margin=2)]
+        changes = [
+            (finding.heard, key_of(finding.term).split()) for finding in near if finding.certain and finding.term
+        ]
+        if near and not any(other.overlaps(heard) for other, _ in changes):
+            before = next((words[-1] for other, words in changes if other.start < heard.start), heard.before)
+            after = next((words[0] for other, words in changes if other.start > heard.start), heard.after)
+            yield replace(heard, before=before, after=after)
+
+
+def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding | None:
+    vocabulary = evidence.vocabulary
+    garbled, several = any(map(evidence.is_unknown, heard.words)), len(heard.words) > 1
+    is_respelt_term = heard.text not in vocabulary.terms and vocabulary.term_for(heard.text)
+    if is_respelt_term and not (garbled and " " in heard.spelling):  # "mid clavicular", or British
+        return Finding(heard, None, _RIGHT) if several else None
+    readings = evidence.readings(heard, candidates, _SUGGEST - _LEAD)
+    if heard.capital:  # a name is no misspelt ordinary word, and "DaVinci" is as good as "da Vinci"
+        readings = [reading for reading in readings if reading.key in vocabulary.terms]
+        if any(letters_of(reading.key) == heard.text for reading in readings):
+            return None
+    if not readings or readings[0].odds < (_SUGGEST if garbled else 0):
+        suspect = garbled and not several and not heard.capital and len(heard.text) >= _SHORTEST_SUSPECT
+        return Finding(heard, None, _SUGGEST) if suspect else None
+    likeliest = readings[0]
+    forms = [other for other in readings if _base(other, vocabulary) == _base(likeliest, vocabulary)]
+    best = min(forms, key=lambda form: form.cost - 0.2 * form.likelihood)  # the sound tells the ending
+    lead = likeliest.likelihood - max((other.likelihood for other in readings if other not in forms), default=-99)
+    odds = max(form.odds for form in forms)
+    certain = odds >= _CHANGE and lead >= _LEAD and _is_safe(heard, best, evidence)
+    return Finding(heard, spelt_for(heard, best.key, vocabulary), likeliest.likelihood if certain else odds, certain)
+
+
+def _base(reading: Reading, vocabulary: Vocabulary) -> str:
+    return letters_of(term.base if (term := vocabulary.terms.get(reading.key)) else reading.key)
+
+
+def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
+    if alters_meaning(heard.text, reading.key, not any(map(evidence.is_unknown, heard.words))):
+        # "Inter" and "intra" sound alike, so the context may decide where the heard word is in no list.
+        twins = heard.text.replace("inter", "intra", 1) == reading.key and not evidence.vocabulary.is_listed(heard.text)
+        return twins and reading.odds >= _CHANGE
+    if heard.capital and english.name_share(heard.words[0]) is not None:
+        return reading.in_phrase
+    if len(heard.words) > 1:
+        return reading.in_phrase or not all(map(evidence.is_frequent, heard.words))  # "blood loss"
+    if is_word_part(heard.text):
+        return False
+    if letters_of(heard.text)[2:].endswith(reading.key):  # "echoendoscopy"
+        return False
+    if reading.cost > _ANOTHER_VOWEL and has_other_ending(heard.text, reading.key) and not reading.in_phrase:
+        return False
+    if reading.key not in evidence.vocabulary.terms:
+        return reading.cost <= _ANOTHER_VOWEL or evidence.is_said(reading.key)
+    if heard.text in evidence.vocabulary.terms:  # "terminal ilium"
+        return reading.cost <= _SAME_SOUND
+    if evidence.is_unknown(heard.text) or not evidence.is_rare(heard.text):
+        return True
+    # A rare but well-formed word keeps the company of its common relative, so context counts for little.
+    support = reading.in_phrase + evidence.is_said(reading.key)
+    return reading.cost <= _SAME_SOUND + support and bool(support or not evidence.vocabulary.is_listed(heard.text))
+
+
+def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:
+    chosen: dict[int, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: -finding.odds):
+        others = chosen.setdefault(finding.heard.sentence, [])
+        if not any(finding.heard.overlaps(other.heard) for other in others):
+            others.append(finding)
+    kept = (finding for others in chosen.values() for finding in others)
+    return sorted(kept, key=lambda finding: (finding.heard.sentence, finding.heard.start))
