@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from surglavi_hf._models.embedding import Vectors
 from surglavi_hf._records import LEVELS, Level, Sentence
-from surglavi_hf._sources.transcripts.words import words_of
+from surglavi_hf._sources.transcripts.words import count_words, is_unspaced, words_of
 from surglavi_hf._stages.filters.non_visual import is_address
 
 Cuts = dict[Level, list[int]]
@@ -35,8 +35,8 @@ def features(sentences: Sequence[Sentence], vectors: Vectors) -> dict[str, Table
     """For each gap between sentences, the evidence that a clip starts there."""
     texts = [" ".join(words_of(sentence.text)) for sentence in sentences]
     pauses = np.log1p([max(0, b.span.start - a.span.end) / 1000 for a, b in pairwise(sentences)])
-    words = np.log1p([len(text.split()) for text in texts])
-    closed = np.array([sentence.text.rstrip("\"'”)").endswith((".", "!", "?")) for sentence in sentences], float)
+    words = np.log1p([count_words(text) for text in texts])
+    closed = np.array([sentence.text.rstrip("\"'”)").endswith(tuple(".!?。！？؟।")) for sentence in sentences], float)
     table = {
         "pause": pauses,
         "words_before": words[:-1],
@@ -82,10 +82,17 @@ def segment(sentences: Sequence[Sentence], vectors: Vectors, weights: Mapping[st
 def _new_words(texts: Sequence[str], gap: int) -> float:
     """How many longer words of the next two sentences were not in the last six."""
     before, after = (
-        {word[:6] for text in part for word in text.split() if len(word) > 4}
+        {stem for text in part for stem in _stems(text)}
         for part in (texts[max(0, gap - 6) : gap], texts[gap : gap + 2])
     )
     return float(np.log1p(len(after - before)) - np.log1p(len(after & before)))
+
+
+def _stems(text: str) -> list[str]:
+    """The starts of longer words or, in a script without spaces, all pairs of letters."""
+    if is_unspaced(text):
+        return [first + second for first, second in pairwise(text.split())]
+    return [word[:6] for word in text.split() if len(word) > 4]
 
 
 def _best_cuts(chances: Table, share: float, forced: set[int]) -> list[int]:

@@ -14,7 +14,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
 from surglavi_hf._records import Cue, Sentence, Span
-from surglavi_hf._sources.transcripts.words import as_spoken
+from surglavi_hf._sources.transcripts.words import as_spoken, is_unspaced
 from surglavi_hf._stages.speech.sentences import sentences_from_cues, split_sentences
 
 # Scores are in units of a matched three-letter word.
@@ -86,7 +86,7 @@ class _Heard:
         positions = np.cumsum([0, *map(len, spoken)])
         self.word_at = {int(position): index for index, position in enumerate(positions)}
         pauses = np.array([0, *((b.span.start - a.span.end) / 1000 for a, b in pairwise(words)), 0])[: len(words) + 1]
-        stops = np.array([True, *(word.text.rstrip("\"'”’)").endswith((".", "?", "!")) for word in words)])
+        stops = np.array([True, *(word.text.rstrip("\"'”’)").endswith(tuple(".?!。？！")) for word in words)])
         stops[-1] = True
         self.breaks = 0.5 * stops + np.clip(pauses, 0, 1)
         """How clearly the speaker broke off before each word, from 0 to 1.5."""
@@ -123,7 +123,7 @@ def _match_sentence(
     tokens: list[str], heard: _Heard, low: int, high: int, before: Scores
 ) -> tuple[Scores, NDArray[np.int64]]:
     """For each end position in the band: the best total with this sentence ending there, and where it then starts."""
-    weights = np.array([min(len(token), 6) / 3 for token in tokens])
+    weights = np.array([1 if is_unspaced(token) else min(len(token), 6) / 3 for token in tokens])
     likeness = process.cdist(tokens, heard.tokens[low:high], scorer=fuzz.ratio) / 100
     gains = np.maximum((likeness - 0.6) / 0.4 * weights[:, None], -_GAP)
     crossing, edge = heard.crossing[low:high], heard.edge[low : high + 1]
