@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
 
 from surglavi_hf._records import Reason, Sentence
-from surglavi_hf._sources.transcripts.words import words_of
+from surglavi_hf._sources.transcripts.words import is_unspaced, words_of
 from surglavi_hf._stages.filters.non_visual import is_visual
+from surglavi_hf._stages.speech.languages import is_other_language
 
 LOOP_REPEATS = 5
 _LOOP_PHRASE_WORDS = 3  # a longer phrase that loops holds one of this length that does
+_LOOP_PHRASE_LETTERS = 8  # in a script without spaces, where "ています" ends every other sentence
 _LOOP_PERIODS = range(1, 4)  # sentences
-_LONG_ENOUGH_FOR_LANGUAGE = 30  # letters
 # What Whisper writes over silence and music, having learnt it from subtitles.
 _STOCK_PHRASES = re.compile(
     r"(?:(?:you|bye|the end|music|applause|silence|thank you|thanks|(?:so|very) much|for (?:watching|listening)|"
@@ -22,7 +21,17 @@ _STOCK_PHRASES = re.compile(
     r".*\b(?:(?:subtitles?|captions?|captioning|transcri(?:bed|ption)|translat(?:ed|ion)) (?:\w+ )?by|amara org|"
     r"www \w+ \w+)\b.*"
 )
-_ENGLISH_GLUE = set(words_of("the and of is are we with this that from it you here then now be which into at"))
+# The same in other languages, sought in the words without the spaces between them.
+_STOCK_ELSEWHERE = re.compile(
+    r".*(?:amaraorg|subtítulos(?:realizados)?por|soustitr(?:es|age)(?:réalisés?par|par|société|st)|"
+    r"untertitel(?:ung)?(?:der|des|von|imauftrag)|sottotitoli(?:creati|acura|erevisione)|legendas(?:pela|por)|"
+    r"ondertitel(?:s|ing|d)(?:door|ingediend)|altyazımk|редакторсубтитров|субтитры(?:сделал|создавал|подготовил)|"
+    r"字幕由|字幕志愿者|请不吝点赞).*|"
+    r"(?:(?:muchas)?graciaspor(?:ver|mirar)(?:elv[ií]deo)?|suscríbete(?:alcanal)?|mercidavoirregardé(?:cettevidéo)?|"
+    r"(?:vielen)?danke?fürszuschauen|grazieperlavisione|obrigad[oa]porassistir|i̇?zlediğiniziçinteşekkür(?:ederim|ler)|"
+    r"спасибозапросмотр|продолжениеследует|ご視聴(?:頂き|いただき)?ありがとうございま(?:した|す)|"
+    r"[谢感]谢观看|[謝感]謝觀看|시청해주셔서감사합니다){1,30}"
+)
 
 
 def mark_invented(sentences: Sequence[Sentence]) -> list[Sentence]:
@@ -31,11 +40,12 @@ def mark_invented(sentences: Sequence[Sentence]) -> list[Sentence]:
     looping = _looping_sentences(texts)
 
     def reason(index: int) -> Reason | None:
-        if not texts[index] or _STOCK_PHRASES.fullmatch(texts[index]):
+        text = texts[index]
+        if not text or _STOCK_PHRASES.fullmatch(text) or _STOCK_ELSEWHERE.fullmatch(re.sub("[ ']", "", text)):
             return Reason.HALLUCINATION
-        return Reason.PHRASE_LOOP if index in looping or has_phrase_loop(texts[index]) else None
+        return Reason.PHRASE_LOOP if index in looping or has_phrase_loop(text) else None
 
-    return [replace(sentence, reason=reason(index)) for index, sentence in enumerate(sentences)]
+    return [replace(sentence, reason=sentence.reason or reason(index)) for index, sentence in enumerate(sentences)]
 
 
 def mark_off_topic(sentences: Sequence[Sentence], language: str, glossary: Collection[str] = ()) -> list[Sentence]:
@@ -52,7 +62,7 @@ def mark_off_topic(sentences: Sequence[Sentence], language: str, glossary: Colle
 def has_phrase_loop(text: str) -> bool:
     """Whether some phrase of three to six words occurs five times, not overlapping itself."""
     words = words_of(text)
-    size = _LOOP_PHRASE_WORDS
+    size = _LOOP_PHRASE_LETTERS if is_unspaced(text) else _LOOP_PHRASE_WORDS
     counts: Counter[tuple[str, ...]] = Counter()
     free_from: dict[tuple[str, ...], int] = {}
     for start in range(len(words) - size + 1):
@@ -75,25 +85,3 @@ def _looping_sentences(texts: Sequence[str]) -> set[int]:
                 looping.update(range(index - run - period, index))
             run = 0
     return looping
-
-
-def is_other_language(text: str, language: str) -> bool:
-    """Only long, clear cases count: the identifier takes lists of anatomy for Latin or Italian."""
-    letters = [character for character in text if character.isalpha()]
-    if language == "en":
-        if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):  # another script
-            return True
-        words = words_of(text)
-        if 8 * sum(word in _ENGLISH_GLUE for word in words) >= len(words):
-            return False
-    if len(letters) < _LONG_ENOUGH_FOR_LANGUAGE:
-        return False
-    found, confidence = _identifier().classify(text)
-    return bool(found not in (language, "la") and confidence > 0.6)
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

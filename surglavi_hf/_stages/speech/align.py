@@ -15,6 +15,7 @@ from rapidfuzz.distance import Indel
 
 from surglavi_hf._records import Cue, Sentence, Span
 from surglavi_hf._sources.transcripts.words import as_spoken, is_unspaced
+from surglavi_hf._stages.speech.languages import language_of
 from surglavi_hf._stages.speech.sentences import sentences_from_cues, split_sentences
 
 # Scores are in units of a matched three-letter word.
@@ -46,6 +47,7 @@ def agreement(passages: Sequence[str], words: Sequence[Cue]) -> float:
 
 
 def align(passages: Sequence[str], words: Sequence[Cue], language: str = "en") -> Alignment:
+    language = language_of(" ".join(passages or [word.text for word in words]), language)
     texts = [
         part
         for passage in passages

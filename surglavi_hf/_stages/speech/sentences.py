@@ -9,6 +9,7 @@ import sentencex
 
 from surglavi_hf._records import Cue, Sentence, Span, TextSource
 from surglavi_hf._sources.transcripts.words import count_words, gap_between, is_unspaced, join_words
+from surglavi_hf._stages.speech.languages import language_of
 
 _LONG_PAUSE = 5000  # ms; ends a sentence whatever the punctuation says
 _BREATH = 700  # ms; ends one where there is no punctuation to go by
@@ -26,7 +27,7 @@ def sentences_from_cues(cues: Sequence[Cue], source: TextSource, language: str) 
     """Join cues into sentences, and cut those that hold several. A cut inside a cue gets an interpolated time."""
     text = join_words([cue.text for cue in cues])
     punctuated = len(re.findall(r"[.!?؟।](?:\W|$)|[。！？]", text)) * _MOST_WORDS >= _length(text)
-    sentences = []
+    language, sentences = language_of(text, language), []
     for run in _runs(cues, punctuated):
         for pieces in _cut_at_full_stops(run, language):
             for part in _shortened(pieces, _MOST_WORDS if punctuated else _MOST_BARE_WORDS):

@@ -57,11 +57,8 @@ def has_other_ending(heard: str, term: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _stems(word: str) -> set[str]:
-    return {
-        word.removesuffix(end)
-        for end in ("", *_section("inflections"))
-        if word.endswith(end) and len(word) - len(end) >= 4
-    }
+    stems = {word.removesuffix(ending) for ending in _section("inflections")}
+    return {stem for stem in (word, *stems) if len(stem) >= 4}
 
 
 def is_word_part(word: str) -> bool:
