@@ -37,6 +37,7 @@ from surglavi_hf._release.review_folder import (
 )
 from surglavi_hf._release.review_originals import save_originals
 from surglavi_hf._release.splits import SPLITS
+from surglavi_hf._release.terms_record import save_terms
 from surglavi_hf._release.tombstones import Tombstone, read_tombstones
 from surglavi_hf._release.write import require_rows, write_release
 from surglavi_hf._reporter import Reporter
@@ -102,6 +103,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         draft, manifest = self._build(write)
         save_flags(review_folder_of(out), draft.flags)
         save_originals(review_folder_of(out), draft.originals)
+        save_terms(review_folder_of(out), draft.terms)
         if draft.report:
             write_text(self._work.root / REPORT, json.dumps(draft.report, indent=1))
         bind_review(review_folder_of(out))

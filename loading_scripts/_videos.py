@@ -31,6 +31,8 @@ class VideoBuilder(ReleaseBuilder):
     ) -> None:
         if bool(options.llm_url) != bool(settings.llm_model):
             raise SurgLaViError("--llm-url and --llm-model go together: give both, or neither.")
+        if settings.translate and not options.llm_url:
+            raise SurgLaViError("--translate needs a language model. Give --llm-url and --llm-model.")
         if settings.questions and not (settings.labels or options.llm_url):
             raise SurgLaViError("--questions needs --labels, or --llm-url to write them from the narration.")
         self._source, self._video_settings = local_path(arguments.videos), settings

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from surglavi_hf._media.timeline import VideoInfo
     from surglavi_hf._release.flags import Flag
     from surglavi_hf._release.review_originals import VideoOriginals
+    from surglavi_hf._stages.terms.notes import TermNote
 
 TextSource = Literal["structured", "whisper"]
 Box = tuple[float, float, float, float]
@@ -196,6 +197,8 @@ class Segment:
     text_source: str | None = "whisper"
     caption_source: str = "narration"
     caption_flag: str | None = None
+    language: str = "en"
+    """Of a window's narration."""
     reviewer_edit: str | None = None
     reason: str | None = None
     """Why it is left out of the release. Steps mark, and only writing drops."""
@@ -309,6 +312,7 @@ class Video:
     questions: tuple[Segment, ...] = ()
     """The kept rows of `qa`."""
     flags: "tuple[Flag, ...]" = ()
+    term_notes: "tuple[TermNote, ...]" = ()
     model_labelled: tuple[str, ...] = ()
     """The columns about it that a model filled in."""
     models: Mapping[str, dict[str, str]] = field(default_factory=dict)

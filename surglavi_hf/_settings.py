@@ -112,12 +112,18 @@ class LabelSettings(ReleaseSettings):
 class VideoSettings(LabelSettings):
     asr_model: str = "large-v3-turbo"
     """Whisper model: a faster-whisper name, or a Hub id or folder in CTranslate2 or transformers format."""
-    language: Annotated[str, Field(pattern=r"^[a-z]{2,3}$")] = "en"
-    """Language of the narration, as a code such as en or de."""
+    language: Annotated[str, Field(pattern=r"^([a-z]{2,3}|auto)$")] = "en"
+    """Language of the videos for which the sheet or transcript's name gives none: a code such as de, or auto."""
     encoding: str | None = None
     """Encoding of transcripts and sheets that are not Unicode, such as cp1254 or shift_jis."""
     glossary: Annotated[tuple[Annotated[str, Field(min_length=1, max_length=100)], ...], Field(max_length=500)] = ()
-    """A term for the recogniser to expect. May be repeated."""
+    """A term for the recogniser to expect, and for correcting terms. May be repeated."""
+    correct_terms: Literal["recognised", "all", "none"] = "recognised"
+    """Where to correct misheard surgical terms: in recognised speech, or also in supplied transcripts."""
+    terms: Path | None = None
+    """More terms to correct with: a list, or a release whose words are learnt."""
+    translate: bool = False
+    """Have the language model translate captions into English. The narration stays as it was said."""
     keep_columns: tuple[str, ...] = ()
     """A further column of videos.csv to publish. May be repeated."""
     max_size: Annotated[int, Field(ge=16)] | None = None
@@ -146,6 +152,10 @@ class VideoSettings(LabelSettings):
     """How long a reasoning model thinks, such as none, low or high. By default the server chooses."""
     llm_context: Annotated[int, Field(ge=2048)] = 8192
     """Tokens that one request and its reply may take."""
+
+    @property
+    def filters_text(self) -> bool:
+        return False
 
     @field_validator("encoding")
     @classmethod
@@ -177,6 +187,10 @@ class HierarchySettings(VideoSettings):
     embed_frames: Annotated[int, Field(ge=0, le=64)] = 0
     """Add a `frames` config with this many frames of each kept clip."""
 
+    @property
+    def filters_text(self) -> bool:
+        return self.text_filter
+
     @model_validator(mode="after")
     def _sentences_are_fine_clips(self) -> Self:
         if not self.segmentation and "fine" not in self.levels:
@@ -207,6 +221,10 @@ class WindowsSettings(VideoSettings):
     """Drop windows with fewer words."""
     max_words: Annotated[int, Field(ge=1)] = 200
     """Drop windows with more words."""
+
+    @property
+    def filters_text(self) -> bool:
+        return self.filters
 
     @model_validator(mode="after")
     def _word_limits_leave_room(self) -> Self:

@@ -1,7 +1,7 @@
 """From the corpus at the end of the flow to the manifest and rows of its release."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from surglavi_hf._build.corrections import originals_of
@@ -16,6 +16,9 @@ from surglavi_hf._release.review_folder import Review
 from surglavi_hf._release.review_tally import tally_review
 from surglavi_hf._release.source_videos import source_files
 from surglavi_hf._reporter import Reporter
+from surglavi_hf._stages.captions.translation import TRANSLATED
+from surglavi_hf._stages.privacy.identifiers import redact
+from surglavi_hf._stages.terms.notes import TermNote
 
 
 def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) -> Draft:
@@ -48,7 +51,16 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
     _warn_of_lost_flags(review, flags, reporter)
     report = _report(corpus) if recipe.origin == "videos" else None
     failures, originals = list(corpus.failures), originals_of(corpus)
-    return Draft(manifest, recipe.layout, rows, failures, copies, report=report, flags=flags, originals=originals)
+    terms = [note for video in corpus.videos for note in _term_notes(video)]
+    return Draft(manifest, recipe.layout, rows, failures, copies, report, flags, originals, terms)
+
+
+def _term_notes(video: Video) -> Iterator[TermNote]:
+    """The video may have been renamed, and more may have been hidden, since they were made."""
+    for note in video.term_notes:
+        texts = filter(None, (note.heard, note.written, note.suggestion))
+        if all(redact(text, video.edits.replacements) == text for text in texts):
+            yield replace(note, video=video.id)
 
 
 def _report(corpus: Corpus) -> dict[str, Any]:
@@ -80,6 +92,10 @@ def _entry(video: Video, review: Review) -> VideoEntry:
         rows=len(video.kept),
         dropped=count_reasons(segment.reason for segment in video.segments),
         sentences_removed=count_reasons(sentence.reason for sentence in video.sentences),
+        language=video.language,
+        translated=sum(row.caption_source == TRANSLATED for row in video.kept),
+        corrected_terms=sum(note.written is not None for note in video.term_notes),
+        suspect_terms=sum(note.written is None for note in video.term_notes),
         masks=list(video.edits.masks),
         has_own_id=video.has_own_id,
         has_group=bool(video.group),

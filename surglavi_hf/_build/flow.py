@@ -41,12 +41,14 @@ class Recipe:
     """Gives video files their sentences."""
     screen_text: CorpusStep = unchanged
     screen_pictures: CorpusStep = unchanged
+    correct_terms: CorpusStep = unchanged
     cut: CorpusStep = unchanged
     """Makes segments, with the scores that filters go by."""
     cuts_by_meaning: bool = False
     """Then it cuts the uncorrected text: a corrected word would move cuts, and part rows from their verdicts."""
     filters: Sequence[Filter] = ()
     caption: CorpusStep = unchanged
+    translate: CorpusStep = unchanged
     screen_captions: CorpusStep = unchanged
     frame_times: Callable[[Span], tuple[int, ...]] | None = None
     """For a row that a reviewer has moved."""
@@ -60,16 +62,16 @@ class Recipe:
 def run_flow(
     recipe: Recipe, review: Review, tombstones: Sequence[Tombstone], batch: Batch, write: Callable[[Corpus], T]
 ) -> T:
+    def correct(corpus: Corpus) -> Corpus:
+        return correct_narration(recipe.correct_terms(corpus), review.corrections_in_order, batch.reporter)
+
     corpus = recipe.admit(recipe.source(), tombstones, batch)
     corpus = recipe.narrate(corpus)
     corpus = recipe.screen_text(corpus)  # before the cut, so that no row, hook or server gets what was replaced
     corpus = recipe.screen_pictures(corpus)  # likewise for what was masked
-    if recipe.cuts_by_meaning:
-        corpus = correct_narration(recipe.cut(corpus), review.corrections_in_order, batch.reporter)
-    else:
-        corpus = recipe.cut(correct_narration(corpus, review.corrections_in_order, batch.reporter))
+    corpus = correct(recipe.cut(corpus)) if recipe.cuts_by_meaning else recipe.cut(correct(corpus))
     corpus = apply_filters(corpus, recipe.filters, batch)
-    corpus = recipe.screen_captions(recipe.caption(corpus.map(mark_blocked)))
+    corpus = recipe.screen_captions(recipe.translate(recipe.caption(corpus.map(mark_blocked))))
     corpus = correct_captions(corpus, review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
     corpus = recipe.ask(corpus)

@@ -74,6 +74,7 @@ def hierarchy_recipe(
         narrate=shared.narrate,
         screen_text=shared.screen_text,
         screen_pictures=shared.screen_pictures if shows_pictures else unchanged,
+        correct_terms=shared.correct_terms,
         cut=cut,
         cuts_by_meaning=True,
         filters=[
@@ -81,6 +82,7 @@ def hierarchy_recipe(
             *users_filters(hooks.extra_filters, batch),
         ],
         caption=caption,
+        translate=shared.translate,
         screen_captions=shared.screen_captions,
         frame_times=times,
         ask=shared.ask,

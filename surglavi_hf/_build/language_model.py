@@ -72,10 +72,12 @@ class LanguageModelSteps:
         if self._settings.enrich:
             corpus = self.run("Enriching", corpus, step)
             corpus = corpus.noting(made_by={"caption": "the language model, from the narration and its context"})
+        return corpus
+
+    def tell_usage(self) -> None:
         self._batch.reporter.note(
             f"This run made {self._server.requests:,} requests, of {self._server.tokens:,} tokens."
         )
-        return corpus
 
     def run(self, label: str, corpus: Corpus, step: Callable[[Video, Context, Asker], Video]) -> Corpus:
         requests = ThreadPoolExecutor(self._options.llm_concurrency)

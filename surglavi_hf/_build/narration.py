@@ -47,6 +47,7 @@ def narrate(
 
 
 def time_sentences(video: Video, context: Context, language: str, encoding: str | None = None) -> Video:
+    language = video.language or language
     written = context.work.digest_of(video.transcript) if video.transcript else None
     kind = (
         (*(part.suffix.lower() for part in parts_of(video.transcript)), encoding, READER_VERSION)

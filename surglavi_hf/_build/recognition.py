@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from surglavi_hf._build.headers import chosen_track
+from surglavi_hf._build.languages import hear_language, is_assumed, require_english
 from surglavi_hf._build.user_functions import Hook
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
@@ -20,11 +21,13 @@ from surglavi_hf._media.clips import UnreadableFootageError
 from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
 from surglavi_hf._models.downloads import model_identity
 from surglavi_hf._models.speech import Whisper, prepare_whisper
-from surglavi_hf._models.whisper_files import locate_whisper
+from surglavi_hf._models.whisper_files import WhisperFiles, locate_whisper
 from surglavi_hf._records import Corpus, Cue, Span, Speech, Video
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._sources.transcripts.read import is_timed
+from surglavi_hf._stages.speech.languages import AUTO
 from surglavi_hf._stages.speech.transcribe import transcribe
+from surglavi_hf._stages.terms.lab_terms import glossary_for
 
 Phrase = tuple[float, float, str]
 
@@ -35,6 +38,7 @@ class Audio:
 
     path: Path
     language: str
+    """A code, or `auto` if the recogniser is to find it."""
     duration: float
     """In seconds."""
     _video: Video = field(repr=False)
@@ -63,7 +67,7 @@ def recognise_all(
     if_needed = partial(_if_needed, encoding=settings.encoding, silent_too=silent_too)
     if recogniser is None:
         step = partial(if_needed, recognise=partial(_by_whisper, settings=settings))
-        prepare = partial(prepare_whisper, settings.asr_model, batch.reporter, settings.glossary)
+        prepare = partial(prepare_whisper, settings.asr_model, batch.reporter)
         return batch.run("Recognising speech", corpus, step, prepare)
     by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
     return batch.run_here("Recognising speech", corpus, partial(if_needed, recognise=by_hook))
@@ -87,22 +91,43 @@ def _if_needed(
 
 
 def _by_whisper(video: Video, context: Context, settings: VideoSettings) -> Video:
-    def recognise() -> Speech:
+    identity, track = model_identity(settings.asr_model), chosen_track(video, context)
+
+    def model() -> tuple[WhisperFiles, Whisper]:
         files = context.model(settings.asr_model, lambda: locate_whisper(settings.asr_model))
-        whisper = context.model(files, lambda: Whisper(files, settings.language, settings.glossary, context.threads))
+        return files, context.model(files, lambda: Whisper(files, "en", threads=context.threads))
+
+    def heard_language() -> tuple[str, float]:
+        def hear() -> tuple[str, float]:
+            return hear_language(_audio(video, AUTO).blocks(), model()[1])
+
+        return context.work.cached(video.digest, "language", (identity, *track), tuple[str, float], hear)
+
+    if video.language is None and settings.language == AUTO:
+        video = replace(video, language=heard_language()[0])
+    language, glossary = video.language or settings.language, settings.glossary
+    # Speech that was recognised with the glossary in the user's own order stays valid.
+    if not context.work.entry(video.digest, "speech", (identity, language, glossary, *track)).exists():
+        glossary = glossary_for(glossary, " ".join(filter(None, (video.id, video.title, video.procedure))))
+    key = identity, language, glossary, *track
+    if not context.work.entry(video.digest, "speech", key).exists() and is_assumed(video, settings):
+        require_english(video, heard_language())
+
+    def recognise() -> Speech:
+        files, whisper = model()
 
         def recogniser(audio: Audio) -> list[Phrase]:
-            words = transcribe(audio.blocks(), whisper, context.set_done)
+            words = transcribe(audio.blocks(), whisper.for_video(language, glossary), context.set_done)
             return [(word.span.start / 1000, word.span.end / 1000, word.text) for word in words]
 
-        words = _as_words(recogniser(_audio(video, settings.language)))
+        words = _as_words(recogniser(_audio(video, language)))
         return Speech(words, {"name": files.name, "revision": files.revision})
 
-    key = model_identity(settings.asr_model), settings.language, settings.glossary, *chosen_track(video, context)
     return replace(video, speech=context.work.cached(video.digest, "speech", key, Speech, recognise), text_key=key)
 
 
 def _by_hook(video: Video, context: Context, hook: Hook, language: str) -> Video:
+    language = video.language or language
     identity = video.digest, (language, video.audio_track)
     words = hook(_audio(video, language), video.path.name, _as_words, list[Cue], identity)
     speech = Speech(words, {"name": f"the publisher's function {hook.name}"})

@@ -17,9 +17,9 @@ from surglavi_hf._models.vision import download_vision_model
 from surglavi_hf._records import Corpus, Segment, Sentence, Video
 from surglavi_hf._release.flags import Flag
 from surglavi_hf._settings import VideoSettings
-from surglavi_hf._stages.filters.text_filters import is_other_language
 from surglavi_hf._stages.privacy.findings import find
 from surglavi_hf._stages.privacy.identifiers import Found, find_identifiers, find_in_label, redact, replacements
+from surglavi_hf._stages.speech.languages import is_other_language
 
 FramesAhead = Callable[[Video], Collection[int]]
 """The times of the frames that a video's rows will probably want."""

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,8 +10,17 @@ from typing import Any
 from surglavi_hf._build.user_functions import Hook
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
-from surglavi_hf._models.embedding import MODEL, MiniLM, download_embedder
+from surglavi_hf._models.embedding import (
+    MODEL,
+    MULTILINGUAL_MODEL,
+    Embedder,
+    MiniLM,
+    MultilingualMiniLM,
+    download_embedder,
+    download_multilingual_embedder,
+)
 from surglavi_hf._records import LEVELS, Corpus, Level, Segment, Sentence, Video, sentence_segments
 from surglavi_hf._settings import HierarchySettings
 from surglavi_hf._stages.cut.clips import each_sentence, make_clips
@@ -69,11 +79,7 @@ class LocalSteps:
 
     def cut_and_judge(self, corpus: Corpus, users: Segmenter | None) -> Corpus:
         settings, batch = self.settings, self.batch
-        judges = settings.text_filter and settings.language == "en"
-        if settings.text_filter and not judges:
-            batch.reporter.warn(
-                "The local text filter knows only English, so it is off. A language model can judge others."
-            )
+        judges = settings.text_filter
         given = users or (None if settings.segmentation else EACH_SENTENCE)
         if users:
             corpus = batch.run_here("Segmenting", corpus, lambda video, _: cut_video(video, users.cuts, settings))
@@ -81,8 +87,8 @@ class LocalSteps:
             corpus = corpus.map(lambda video: cut_video(video, given.cuts, settings))
         if judges or not given:
             step = partial(_by_embeddings, settings=settings, cuts=not given, judges=judges)
-            corpus = batch.run("Judging text" if users else "Segmenting", corpus, step, download_embedder)
-            corpus = corpus.noting(models={"sentence": {"name": MODEL}})
+            english = {video.language == "en" for video in corpus.videos if real_sentences(video)}
+            corpus = batch.run("Judging text" if users else "Segmenting", corpus, step, partial(_download, english))
         return corpus.noting(
             made_by={
                 "t_start": given.method if given else "sentence embeddings, pauses and cue phrases",
@@ -99,24 +105,34 @@ class _Reading:
     scores: list[float]
 
 
+def _download(english: set[bool]) -> None:
+    """One model's absence must not fail the videos that need only the other. They report it themselves."""
+    for own in english:
+        with suppress(SurgLaViError) if len(english) > 1 else nullcontext():
+            (download_embedder if own else download_multilingual_embedder)()
+
+
 def _by_embeddings(video: Video, context: Context, settings: HierarchySettings, cuts: bool, judges: bool) -> Video:
     sentences = real_sentences(video)
-    texts = [sentence.text for sentence in sentences]
+    texts, english = [sentence.text for sentence in sentences], video.language == "en"
+    if not texts:
+        return video
+    name = MODEL if english else MULTILINGUAL_MODEL
 
     def read() -> _Reading:
-        embedder = context.model(MiniLM, lambda: MiniLM(context.threads))
-        classifier = context.model(DescriptiveClassifier, lambda: DescriptiveClassifier(embedder))
+        embedder: Embedder = context.model(name, lambda: MiniLM(context.threads) if english else MultilingualMiniLM())
+        classifier = context.model((DescriptiveClassifier, name), lambda: DescriptiveClassifier(embedder))
         vectors = embedder.embed(texts)
-        return _Reading(
-            segment(sentences, vectors), classifier.score(texts, vectors, settings.glossary).round(3).tolist()
-        )
+        scores = classifier.score(texts, vectors, settings.glossary, english)
+        return _Reading(segment(sentences, vectors), scores.round(3).tolist())
 
     def judged(clip: Segment) -> Segment:
         own = slice(clip.sentence_numbers.start, clip.sentence_numbers.stop)
         score = clip_score(texts[own], reading.scores[own])
         return replace(clip, descriptive_score=score, is_descriptive=score >= settings.text_threshold)
 
-    reading = context.work.cached(video.digest, "segments", (video.text_key, settings.glossary), _Reading, read)
+    reading = context.work.cached(video.digest, "segments", (video.text_key, settings.glossary, name), _Reading, read)
+    video = replace(video, models={**video.models, "sentence" if english else "multilingual sentence": {"name": name}})
     if cuts:
         video = cut_video(video, lambda sentences: reading.cuts, settings)
     return video.map(judged) if judges else video

@@ -8,6 +8,7 @@ from surglavi_hf._build.decoding import fingerprint, store_fingerprint
 from surglavi_hf._build.labels import attach_labels, read_labels
 from surglavi_hf._build.labels_rows import name_labels, rephrase_captions
 from surglavi_hf._build.language_model import LanguageModelSteps
+from surglavi_hf._build.languages import settle_languages, tell_what_is_skipped, translate_captions
 from surglavi_hf._build.media_extras import copy_source, cut_clips
 from surglavi_hf._build.narration import narrate
 from surglavi_hf._build.probing import probe
@@ -16,6 +17,8 @@ from surglavi_hf._build.questions import ask_of_labels, ask_of_narration, set_qu
 from surglavi_hf._build.recognition import Recogniser
 from surglavi_hf._build.saved_splits import split_corpus
 from surglavi_hf._build.screening import FramesAhead, require_screen, screen_captions, screen_pictures, screen_text
+from surglavi_hf._build.term_sources import given_terms, with_terms_of
+from surglavi_hf._build.terms import LabTerms, correct_terms, is_correctable
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._records import Corpus, Span
 from surglavi_hf._release.check.copies import footage_copies, narration_copies
@@ -50,13 +53,17 @@ class VideoSteps:
             return LanguageModelSteps(self.settings, options, self.batch)
         return None
 
+    @cached_property
+    def terms(self) -> LabTerms:
+        return given_terms(self.settings, self.review.settled_terms, self.batch)
+
     def layout(self, layout: Layout) -> Layout:
         return layout.with_sheet_columns(self.folder.columns).with_labels(self.labels.meanings.kinds)
 
     @property
     def published_settings(self) -> dict[str, Any]:
         """Models are recorded by name, where they ran. Their settings may be paths on this machine."""
-        private = {"asr_model", "vision_model", "llm_model", "llm_reasoning_effort", "labels", "label_kind"}
+        private = {"asr_model", "vision_model", "llm_model", "llm_reasoning_effort", "labels", "label_kind", "terms"}
         if not (self.settings.labels or self.settings.questions):
             private |= LabelSettings.model_fields.keys() - ReleaseSettings.model_fields.keys()
         return self.settings.model_dump(mode="json", exclude=private)
@@ -70,9 +77,25 @@ class VideoSteps:
         )
 
     def narrate(self, corpus: Corpus, silent_too: bool = False) -> Corpus:
+        _ = self.terms  # a slip in --terms shows before hours of recognition
         corpus = self.batch.run("Reading videos", corpus, probe)
         corpus = attach_labels(corpus, self.labels, self.settings, self.batch)
-        return narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
+        corpus = narrate(corpus, self.settings, self.recogniser, self.batch, silent_too)
+        corpus = settle_languages(corpus, self.settings, self.batch.reporter)
+        tell_what_is_skipped(corpus, self.settings, self.batch.reporter)
+        return corpus
+
+    def correct_terms(self, corpus: Corpus) -> Corpus:
+        settings = self.settings
+        if not any(is_correctable(video, own, settings) for video in corpus.videos for own in video.sentences):
+            return corpus
+        terms = with_terms_of(corpus, self.terms, settings)
+        return correct_terms(corpus, terms, self.review.settled_terms, settings, self.batch, self.llm)
+
+    def translate(self, corpus: Corpus) -> Corpus:
+        if not (self.llm and self.settings.translate):
+            return corpus
+        return self.llm.run("Translating", corpus, translate_captions)
 
     def screen_text(self, corpus: Corpus) -> Corpus:
         if self.settings.screen:
@@ -119,6 +142,8 @@ class VideoSteps:
 
     def split(self, corpus: Corpus) -> Corpus:
         reporter = self.batch.reporter
+        if self.llm:
+            self.llm.tell_usage()
         for video in corpus.videos:
             if video.sentences and not video.kept:
                 reporter.warn(f"{video.path.name} gives no rows: the filters dropped them all.")

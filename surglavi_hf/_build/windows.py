@@ -41,8 +41,9 @@ def windows_recipe(
         filters += [partial(on_narration, own=partial(own, settings=settings)) for own in WINDOW_FILTERS]
 
     def cut(video: Video) -> Video:
-        sentences = mark_sentences(video.sentences, settings)
-        windows = make_windows(video.id, sentences, video.length, settings)
+        own = settings.model_copy(update={"language": video.language})
+        sentences = mark_sentences(video.sentences, own)
+        windows = make_windows(video.id, sentences, video.length, own)
         return caption_windows(replace(video, sentences=tuple(sentences), segments=tuple(windows)))
 
     def take_frames(corpus: Corpus) -> Corpus:
@@ -65,9 +66,11 @@ def windows_recipe(
         narrate=partial(shared.narrate, silent_too=captions_silence),
         screen_text=shared.screen_text,
         screen_pictures=partial(shared.screen_pictures, ahead=partial(likely_frame_times, settings=settings)),
+        correct_terms=shared.correct_terms,
         cut=lambda corpus: corpus.map(cut),
         filters=[*filters, *users_filters(hooks.extra_filters, batch)],
         caption=users_captioner(hooks.captioner, batch) if hooks.captioner else shared.rephrase,
+        translate=shared.translate,
         screen_captions=shared.screen_captions,
         frame_times=partial(window_frame_times, settings=settings),
         ask=shared.ask,

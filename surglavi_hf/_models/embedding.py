@@ -59,6 +59,7 @@ class MultilingualMiniLM:
     """Fifty languages in one space. The model is a small BERT, run in NumPy from its published weights."""
 
     _LAYERS = _HEADS = 12
+    _BATCH = 16
 
     def __init__(self) -> None:
         from safetensors.numpy import load_file
@@ -69,26 +70,33 @@ class MultilingualMiniLM:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = np.zeros((len(texts), 384), np.float32)
-        for index, text in enumerate(texts):
-            ids = self._tokenizer.encode(text).ids
-            words, places, kinds = (
-                self._weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
-            )
-            states = self._normalised(words[ids] + places[: len(ids)] + kinds[0], "embeddings")
-            for layer in range(self._LAYERS):
-                states = self._layer(states, f"encoder.layer.{layer}")
-            vectors[index] = states.mean(0) / np.linalg.norm(states.mean(0))
+        for start in range(0, len(texts), self._BATCH):
+            vectors[start : start + self._BATCH] = self._means(texts[start : start + self._BATCH])
             _pulse.beat()
-        return vectors
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def _layer(self, states: Vectors, name: str) -> Vectors:
-        query, key, value = (
-            self._linear(states, f"{name}.attention.self.{part}").reshape(len(states), self._HEADS, -1).swapaxes(0, 1)
-            for part in ("query", "key", "value")
+    def _means(self, texts: Sequence[str]) -> list[Vectors]:
+        """The tokens of all texts stand in one matrix, without padding, and part only for attention."""
+        ids = [self._tokenizer.encode(text).ids for text in texts]
+        ends = np.cumsum([len(own) for own in ids])[:-1]
+        words, places, kinds = (
+            self._weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
         )
+        states = np.concatenate([words[own] + places[: len(own)] + kinds[0] for own in ids])
+        states = self._normalised(states, "embeddings")
+        for layer in range(self._LAYERS):
+            states = self._layer(states, ends, f"encoder.layer.{layer}")
+        return [own.mean(0) for own in np.split(states, ends)]
+
+    def _attend(self, *parts: Vectors) -> Vectors:
+        query, key, value = (part.reshape(len(part), self._HEADS, -1).swapaxes(0, 1) for part in parts)
         scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
         attention = np.exp(scores - scores.max(-1, keepdims=True))
-        attended = (attention / attention.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(states.shape)
+        return (attention / attention.sum(-1, keepdims=True) @ value).swapaxes(0, 1).reshape(parts[0].shape)
+
+    def _layer(self, states: Vectors, ends: NDArray[np.int64], name: str) -> Vectors:
+        parts = (self._linear(states, f"{name}.attention.self.{part}") for part in ("query", "key", "value"))
+        attended = np.concatenate(list(map(self._attend, *(np.split(part, ends) for part in parts))))
         states = states + self._linear(attended, f"{name}.attention.output.dense")
         states = self._normalised(states, f"{name}.attention.output")
         inner = self._linear(states, f"{name}.intermediate.dense")

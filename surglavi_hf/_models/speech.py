@@ -34,14 +34,9 @@ class Recogniser(Protocol):
         """The words said in these stretches."""
 
 
-def prepare_whisper(model: str, reporter: Reporter, glossary: Sequence[str] = ()) -> WhisperFiles:
-    """Before the first video: get the model, try it on the GPU, and say what will not go as the user expects."""
+def prepare_whisper(model: str, reporter: Reporter) -> WhisperFiles:
+    """Before the first video: get the model, and try it on the GPU."""
     files = locate_whisper(model)
-    if (fitting := len(terms_that_fit(files, glossary))) < len(glossary):
-        reporter.warn(
-            f"The recogniser takes only the first {fitting} of the glossary's {len(glossary)} terms, up to "
-            f'"{glossary[fitting - 1]}". Put first those that it gets wrong.'
-        )
     if problem := gpu_problem(files):
         reporter.warn(problem)
     return files
@@ -64,13 +59,13 @@ class Whisper:
         return _voice(samples, min_silence_duration_ms=200, max_speech_duration_s=LONGEST_CLIP / 1000)
 
     def detect_language(self, samples: Samples, speech: Sequence[Span]) -> tuple[str, float]:
-        """The language of the first half minute of voice, and its probability. `speech` must not be empty."""
+        """The language of the first half minute of voice, and the chance that it is English. Takes some `speech`."""
         model = self._model.pipeline.model
         if not model.model.is_multilingual:
             return "en", 1.0
         voice = np.concatenate([samples[span.start * SAMPLES_PER_MS : span.end * SAMPLES_PER_MS] for span in speech])
-        language, probability, _ = model.detect_language(voice)
-        return language, probability
+        chances = dict(model.detect_language(voice)[2])
+        return max(chances.keys() - {"la"}, key=chances.__getitem__), chances["en"]  # anatomy sounds like Latin
 
     def recognise(self, samples: Samples, speech: Sequence[Span]) -> Iterator[Cue]:
         clips = _clips(speech, len(samples) // SAMPLES_PER_MS)

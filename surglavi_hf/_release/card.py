@@ -129,13 +129,21 @@ def _card_data(manifest: Manifest, layout: Layout, configs: Sequence[Config]) ->
     return DatasetCardData(
         pretty_name=manifest.settings.get("name"),
         license=manifest.license,
-        language=sorted({made.settings.get("language", "en") for made in manifest.parts or [manifest]}),
+        language=_languages(manifest),
         task_categories=list(layout.tasks),
         size_categories=[_SIZE_CATEGORIES[min(max(0, len(str(manifest.rows)) - 3), len(_SIZE_CATEGORIES) - 1)]],
         tags=["medical", "surgery", "surglavi-hf"],
         configs=listed,
         dataset_info=dataset_info({config.name: config.features for config in configs}),
     )
+
+
+def _languages(manifest: Manifest) -> list[str]:
+    """Of the kept rows' narration and captions. A release of format 1 had one language, in its settings."""
+    spoken = {video.language for video in manifest.videos if video.rows and video.language}
+    if not all(video.language for video in manifest.videos):
+        spoken |= {made.settings.get("language", "en") for made in manifest.parts or [manifest]} - {"auto"}
+    return sorted(spoken | {"en" for video in manifest.videos if video.translated})
 
 
 def _as_text(value: object) -> str:

@@ -66,6 +66,7 @@ COLUMNS: dict[str, Column] = {
         "`structured` if most words are from a supplied transcript, `whisper` if recognised, `labels` if not spoken.",
         "text_source",
     ),
+    "language": _video(TEXT, "The language of the narration, as a code such as `en`; null if unknown.", "language"),
     "speech_share": _row(_NUMBER, "Share of the window during which a sentence is being spoken.", "speech_share"),
     "frame_times": _row(
         List(_NUMBER),
@@ -81,8 +82,8 @@ COLUMNS: dict[str, Column] = {
     "caption": _row(TEXT, "The text to train on.", "caption"),
     "caption_source": _row(
         TEXT,
-        "`narration` as spoken, `enriched` by a language model, made from `labels`, `labels_rephrased` by a language "
-        "model, edited by a `reviewer`, or `captioner:` and the name of the function that wrote it (model-labelled).",
+        "`narration` as spoken, made from `labels`, or edited by a `reviewer`. Model-labelled: `enriched`, "
+        "`labels_rephrased` or `translated` by a language model, or `captioner:` and the name of a function.",
         "caption_source",
     ),
     "reviewer_edit": _row(

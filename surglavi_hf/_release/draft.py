@@ -12,6 +12,7 @@ from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.review_originals import Originals
 from surglavi_hf._release.splits import split_digest
+from surglavi_hf._stages.terms.notes import TermNote
 
 Row = dict[str, Any]
 
@@ -30,6 +31,8 @@ class Draft:
     """The privacy screen's. They go beside the release, never into it."""
     originals: Originals = field(default_factory=Originals)
     """Of corrected text. They go beside the release too."""
+    terms: list[TermNote] = field(default_factory=list)
+    """Corrected and suspect terms, for the review page."""
 
     def __post_init__(self) -> None:
         videos = self.manifest.videos

@@ -115,7 +115,9 @@ def _level(level: str, summary: str) -> Config:
 
 
 def _videos(*columns: str) -> Config:
-    return Config("videos", "One row per video", ("video", *columns, "duration", "group_number", "rows"), None)
+    return Config(
+        "videos", "One row per video", ("video", *columns, "language", "duration", "group_number", "rows"), None
+    )
 
 
 def _unfiltered(summary: str, *columns: str) -> Config:
@@ -125,6 +127,7 @@ def _unfiltered(summary: str, *columns: str) -> Config:
 _SPAN = ("video", "t_start", "t_end")
 _ABOUT = ("title", "procedure_type", "specialty", "subject")
 _EVERY_ROW = (
+    "language",
     "reviewer_edit",
     "masks",
 )
@@ -151,7 +154,7 @@ QA = Config(
 SENTENCES = Config(
     "sentences",
     "The timed transcript, each sentence once",
-    (*_SPAN, "narration", "text_source", "filter_reason", "reviewer_edit"),
+    (*_SPAN, "narration", "language", "text_source", "filter_reason", "reviewer_edit"),
     lambda video: sentence_segments(video.id, video.sentences),
     has_removed_text=True,
 )

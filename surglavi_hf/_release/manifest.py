@@ -73,6 +73,11 @@ class VideoEntry(BaseModel):
     rows: int
     dropped: dict[str, int] = {}
     sentences_removed: dict[str, int] = {}
+    language: str | None = None
+    translated: int = 0
+    """Kept rows whose caption was translated into English."""
+    corrected_terms: int = 0
+    suspect_terms: int = 0
     masks: list[Box] = []
     """Blacked out in every frame that is taken from this video."""
     has_own_id: bool | None = None

@@ -107,6 +107,7 @@ def _read_videos(rows: Iterator[tuple[Any, ...]], path: Path) -> dict[Any, Video
             procedure,
             specialty,
             subject,
+            language="en",
             youtube_id=youtube_id,
             seconds=_number(duration),
         )

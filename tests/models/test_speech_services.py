@@ -58,10 +58,6 @@ def test_the_terms_that_fit_are_those_that_whisper_keeps(tiny, caplog):
         return tokenizer.decode(upstream.get_prompt(tokenizer, [], hotwords=hotwords)).strip() == hotwords
 
     assert (is_kept(len(fitting)), is_kept(len(fitting) + 1)) == (True, False)
-    prepare_whisper("openai/whisper-tiny", Reporter(), fitting)
-    assert not caplog.text
-    prepare_whisper("openai/whisper-tiny", Reporter(), terms)
-    assert f"only the first {len(fitting)} of the glossary's 54 terms" in caplog.text
 
 
 @pytest.mark.slow

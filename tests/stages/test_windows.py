@@ -6,7 +6,7 @@ from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._stages.cut.windows import frame_times, make_windows, mark_sentences, window_spans
 from surglavi_hf._stages.filters.non_visual import is_visual
 from surglavi_hf._stages.filters.rows import WINDOW_FILTERS, bad_frames, no_narration
-from surglavi_hf._stages.filters.text_filters import is_other_language
+from surglavi_hf._stages.speech.languages import is_other_language
 from tests.support.inputs import STEPS, said
 
 

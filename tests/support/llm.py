@@ -27,6 +27,10 @@ def good_reply(kind, data):
         }
     if kind == "Verdicts":
         return {"verdicts": [{"number": int(n), "descriptive": "Thank" not in t} for n, t in data["clips"].items()]}
+    if kind == "Proposals":
+        return {"proposals": [{"number": int(n), "said": None} for n in data["words"]]}
+    if kind == "Translation":
+        return {"english": f"We see this step, which was told in {data['language']}."}
     if kind == "Caption":
         return {"caption": f"Seen: {data['narration']}"}
     return {"procedure": "Gallbladder removal", "subject": "gallbladder", "specialty": None}

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from surglavi_hf import SurgLaViError
-from surglavi_hf._models.embedding import download_embedder
+from surglavi_hf._models.embedding import download_embedder, download_multilingual_embedder
 from surglavi_hf._models.faces import download_face_model
 from surglavi_hf._models.names import download_name_model
 from surglavi_hf._models.vision import download_vision_model
@@ -16,6 +16,7 @@ from surglavi_hf._settings import VideoSettings
 SIGLIP = VideoSettings().vision_model
 _FETCH = {
     "minilm": download_embedder,
+    "multilingual": download_multilingual_embedder,
     "names": download_name_model,
     "faces": download_face_model,
     SIGLIP: lambda: download_vision_model(SIGLIP),

@@ -18,7 +18,7 @@ from surglavi_hf._sources.plain_text import read_text, tidy
 from surglavi_hf._stages.cut.segment import Cuts
 
 EARLIER_CAPTIONS = 5
-PROMPTS = ("segment", "judge", "enrich", "classify", "rephrase", "question")
+PROMPTS = ("segment", "judge", "enrich", "classify", "rephrase", "question", "terms", "translate")
 _MOST_SENTENCES = 150  # in a request; models lose count in longer lists
 _MOST_CLIPS = 20
 _REPLY_TOKENS_PER_ITEM = 24

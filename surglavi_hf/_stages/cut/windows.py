@@ -83,6 +83,7 @@ def _window(video: str, span: Span, heard: list[Sentence], prompt: Prompt, setti
         narration,
         caption=narration,
         text_source=main_source(kept or heard),
+        language=settings.language,
         reason=reason,
         speech_share=round(speech / span.length, 3),
         frame_times=window_frame_times(span, settings),

@@ -12,6 +12,9 @@ from surglavi_hf._stages.filters.non_visual import is_address, is_visual
 _RIDGE = 1.0
 _WORDING = 0.15  # what the word list's verdict adds to, or takes from, the classifier's score
 _SHARPNESS = 6
+_REACH = 4  # sentences
+# Set so that 95% of what SurgLaVi-β kept is kept: a threshold that fits some videos exactly keeps fewer of others.
+_LENIENCE, _LENIENCE_ELSEWHERE = 0.04, 0.09
 
 
 class DescriptiveClassifier:
@@ -26,11 +29,25 @@ class DescriptiveClassifier:
         vectors -= self._centre
         self._weights = vectors.T @ np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(len(labels)), labels)
 
-    def score(self, texts: Sequence[str], vectors: Vectors, glossary: Collection[str] = ()) -> NDArray[np.float64]:
-        """From 0 to 1 for each sentence."""
-        wording = np.array([_WORDING if is_visual(text, glossary) else -_WORDING for text in texts])
-        scores = 1 / (1 + np.exp(-_SHARPNESS * ((vectors - self._centre) @ self._weights + wording)))
-        return np.where([is_address(text) for text in texts], 0, scores)
+    def score(
+        self, texts: Sequence[str], vectors: Vectors, glossary: Collection[str] = (), english: bool = True
+    ) -> NDArray[np.float64]:
+        """From 0 to 1 for each of a video's sentences, in their order. The word lists serve only for English."""
+        evidence = (vectors - self._centre) @ self._weights
+        if english:
+            evidence += np.array([_WORDING if is_visual(text, glossary) else -_WORDING for text in texts])
+        evidence = (evidence + _around(evidence)) / 2 + (_LENIENCE if english else _LENIENCE_ELSEWHERE)
+        scores = 1 / (1 + np.exp(-_SHARPNESS * evidence))
+        return np.where([english and is_address(text) for text in texts], 0, scores)
+
+
+def _around(evidence: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean of nearby sentences. A remark in the middle of an operation is mostly about it."""
+    if not len(evidence):
+        return evidence
+    weights = np.exp(-abs(np.arange(-5 * _REACH, 5 * _REACH + 1)) / _REACH)
+    inside = slice(5 * _REACH, 5 * _REACH + len(evidence))
+    return np.convolve(evidence, weights)[inside] / np.convolve(np.ones(len(evidence)), weights)[inside]
 
 
 def clip_score(texts: Sequence[str], scores: Sequence[float]) -> float:

@@ -8,7 +8,8 @@ from surglavi_hf._records import Filter, Reason, Segment, Span
 from surglavi_hf._settings import HierarchySettings, WindowsSettings
 from surglavi_hf._sources.transcripts.words import count_words
 from surglavi_hf._stages.filters.scenes import Vote
-from surglavi_hf._stages.filters.text_filters import has_phrase_loop, is_other_language
+from surglavi_hf._stages.filters.text_filters import has_phrase_loop
+from surglavi_hf._stages.speech.languages import is_other_language
 
 _BLANK_CONTRAST = 8  # of 255 levels
 
@@ -27,7 +28,7 @@ def phrase_loop(segment: Segment, settings: WindowsSettings) -> str | None:
 
 
 def other_language(segment: Segment, settings: WindowsSettings) -> str | None:
-    return Reason.OTHER_LANGUAGE if is_other_language(segment.text, settings.language) else None
+    return Reason.OTHER_LANGUAGE if is_other_language(segment.text, segment.language) else None
 
 
 def word_count(segment: Segment, settings: WindowsSettings) -> str | None:

@@ -120,7 +120,9 @@ def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
     if heard.capital and english.name_share(heard.words[0]) is not None:
         return reading.in_phrase
     if len(heard.words) > 1:
-        return reading.in_phrase or not all(map(evidence.is_frequent, heard.words))  # "blood loss"
+        if reading.in_phrase or any(map(evidence.is_rare, heard.words)):
+            return True
+        return evidence.is_expected(reading.key) and not all(map(evidence.is_frequent, heard.words))  # "blood loss"
     if is_word_part(heard.text):
         return False
     if letters_of(heard.text)[2:].endswith(reading.key):  # "echoendoscopy"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from surglavi_hf._stages.terms import english
 from surglavi_hf._stages.terms.sounds import mishearing_cost
@@ -12,13 +13,13 @@ _MANY_VIDEOS, _LEAST_OF_MANY = 100, 3
 _SHORTEST, _LONGEST = 5, 40  # letters
 _ORDINARY = -14.5  # share
 # The costs up to which a word is taken for a mishearing of a shipped term: a well-formed word, and any other.
-_SAME_SOUND, _ALIKE, _ALIKE_PER_LETTER = 1.5, 2.0, 0.25
+_SAME_SOUND, _ALIKE, _ALIKE_PER_LETTER = 1.5, 2.5, 0.25
 _SURELY_FITS = 400  # characters of glossary
 
 
 def learn_terms(videos: Iterable[Iterable[str]]) -> list[str]:
     """The uncommon words of each video's texts. A recogniser may have written them, so its typical errors stay out."""
-    shipped = Vocabulary()
+    shipped = _shipped()
     uses: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     count = 0
@@ -40,12 +41,12 @@ def learn_terms(videos: Iterable[Iterable[str]]) -> list[str]:
 def glossary_for(glossary: Sequence[str], about: str) -> tuple[str, ...]:
     """A long glossary in the order of its use to one video, since the recogniser takes only its start.
 
-    First come the terms in `about` (its title, procedure and transcript), then those of its specialty, and last those
+    First come the terms in `about` (its name, title and procedure), then those of its specialty, and last those
     of other specialties. Within each, ordinary words come last.
     """
     if len(", ".join(glossary)) <= _SURELY_FITS:
         return tuple(glossary)
-    shipped, said = Vocabulary(), WORD.findall(key_of(about))
+    shipped, said = _shipped(), WORD.findall(key_of(about))
     text = f" {' '.join(said)} "
     fields = Counter(field for word in set(said) for field in _fields(word, shipped))
     own_fields = {field for field, count in fields.items() if 2 * count >= max(fields.values())}
@@ -57,6 +58,11 @@ def glossary_for(glossary: Sequence[str], about: str) -> tuple[str, ...]:
         return f" {' '.join(words)} " not in text, distance, all(map(_is_ordinary, words))
 
     return tuple(sorted(glossary, key=rank))
+
+
+@cache
+def _shipped() -> Vocabulary:
+    return Vocabulary()
 
 
 def _fields(word: str, shipped: Vocabulary) -> frozenset[str]:

@@ -27,7 +27,7 @@ _VIDEO_LENGTH = 1500  # words; a term that is said once in a video has at least 
 _LEAST_COST_OF_A_SOUND = 1.7
 _NO_CONTEXT = english.FUNCTION_WORDS | {""}
 # The greatest cost that is believed: a least one, and more for each sound and for a likelier term.
-_REACH_OF_GARBLED, _REACH_OF_WORDS, _REACH_OF_RARE_WORD = (2.5, 0.65), (2.5, 0.35), (1.8, 0.1)
+_REACH_OF_GARBLED, _REACH_OF_WORDS, _REACH_OF_RARE_WORD = (2.5, 0.65), (2.5, 0.35), (3.0, 0.1)
 _REACH_OF_FRAGMENTS = 1.5
 _FAMILY_SOUNDS = 2
 _REACH_BY_CHANCE, _USUAL_CHANCE = 0.55, -11.0
@@ -62,6 +62,10 @@ class Evidence:
 
     def is_frequent(self, word: str) -> bool:
         return (self._shares[word] or -99) > _FREQUENT
+
+    def is_expected(self, key: str) -> bool:
+        """Whether it is an everyday term, or one of this video."""
+        return self._share(key) > _USUAL_CHANCE + 1
 
     def is_said(self, key: str) -> bool:
         return self._counts[key] > 0
