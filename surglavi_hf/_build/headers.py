@@ -38,7 +38,7 @@ def chosen_track(video: Video, context: Context) -> tuple[int, ...]:
 
 def check_headers(video: Video, headers: list[Header]) -> list[str]:
     """Refuse a sound track that is not there, and return what the user should know about how the video is read."""
-    warnings = {}
+    warnings: dict[str, str] = {}
     for part, header in zip(parts_of(video.path), headers, strict=True):
         if header.tracks and (video.audio_track or 0) > len(header.tracks):
             raise SurgLaViError(

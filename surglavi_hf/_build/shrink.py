@@ -14,6 +14,7 @@ from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._media.clips import timeline_of
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._media.frames import play
+from surglavi_hf._media.header import read_headers
 from surglavi_hf._media.picture import shorter_side
 from surglavi_hf._media.timeline import AnyTimeline, files_of, read_timeline
 from surglavi_hf._records import Corpus, Failure, Span, Video
@@ -54,6 +55,9 @@ class Shrink:
     def _is_fresh(self, copy: Path, source: Path) -> bool:
         if not copy.exists() or copy.stat().st_mtime < source.stat().st_ctime:
             return False
+        (header,) = read_headers(source)
+        if header.crop and sorted(read_headers(copy)[0].size) != sorted(shorter_side(self.size)(*header.size)):
+            return False  # it was made with the hidden margin in it
         return source not in self.joined or timeline_of(copy).info.duration == self._timeline(source).info.duration
 
     def _timeline(self, source: Path) -> AnyTimeline:

@@ -81,7 +81,7 @@ def container_crop(stream: av.VideoStream) -> Crop | None:
         level = av.logging.get_level()
         av.logging.set_level(av.logging.INFO)
         try:
-            dump = stream.container.dumps_format()
+            dump = stream.container.dumps_format()  # type: ignore[attr-defined]  # public, but missing from the stubs
         finally:
             av.logging.set_level(level)
     section = re.search(rf"^ +Stream #0:{stream.index}\b.*?(?=^ +Stream #|\Z)", dump, re.MULTILINE | re.DOTALL)

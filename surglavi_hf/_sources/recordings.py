@@ -134,7 +134,7 @@ def _fault_of_parts(rows: Sequence[tuple[Path | None, Entry]]) -> str | None:
     if numbers not in (list(range(len(rows))), list(range(1, len(rows) + 1))):
         given = ", ".join(map(str, numbers))
         return f"The parts of {name} are numbered {given} in {SHEET_NAME}. Number them 1, 2, 3 and so on."
-    differing = {
+    differing: dict[str, set[object]] = {
         "group": {group_key(group) for entry in entries if (group := entry.get("group"))},
         "language": {entry.language for entry in entries if entry.language},
         "audio_track": {entry.audio_track for entry in entries if entry.audio_track},

@@ -176,6 +176,18 @@ def test_small_copies_of_parts_keep_the_clock_of_the_whole(cli, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_small_copy_that_shows_the_hidden_margin_is_made_again(cli, tmp_path):
+    for folder in ("v", "small"):
+        (tmp_path / folder).mkdir()
+    recordings.write_with_hidden_margin(tmp_path / "v/a.mov")
+    write_pictures(tmp_path / "small/a.mov", stamped_pictures(2, size=(104, 104)))
+    (tmp_path / "small/surglavi-small.json").write_text('{"format_version": 1, "size": 256}')
+    assert cli("shrink", tmp_path / "v", "--out", tmp_path / "small", "--size", 256, "--workers", 1).status == 0
+    ((_, image),) = read_frames(tmp_path / "small/a.mov", [0])
+    assert image.size == (96, 72)
+
+
+@pytest.mark.slow
 def test_the_encoding_is_told_by_every_build_and_can_be_chosen(cli, load, tmp_path):
     (tmp_path / "v").mkdir()
     write_pictures(tmp_path / "v/a.mp4", stamped_pictures(16))

@@ -90,7 +90,8 @@ def _without_time(line: str) -> str:
 
 def _without_turn_headings(lines: list[str]) -> list[str]:
     """Also without the title, date and list of speakers that such tools put above the first turn."""
-    kept, first_turn = [], None
+    kept: list[str] = []
+    first_turn = None
     for line in lines:
         match = _TIME_AFTER_NAME.fullmatch(line.strip())
         set_apart = match is not None and match["gap"] != " "

@@ -25,7 +25,7 @@ _UNPADDED = re.compile(r"\d+:(?:\d:\d+|\d+:\d)(?:[.,]\d+)?")
 def timed_blocks(written: Written, reading: Reading) -> list[Block]:
     entries = written.entries
     times = [time for entry in entries for time in (entry.start, entry.end) if time]
-    frame_rate = reading.clock and reading.clock.frame_rate
+    frame_rate = reading.clock.frame_rate if reading.clock else None
     respell = _respelling(written, times, reading)
 
     def span_of(entry: Entry) -> Span:
