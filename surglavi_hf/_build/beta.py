@@ -110,6 +110,9 @@ def _select(
 
 
 def _within(video: Video, footage: Footage, reporter: Reporter) -> Video:
+    if footage.path.is_file() and not footage.path.stat().st_size:
+        reporter.warn(f"{footage.path.name} is empty. It is taken as a placeholder for a video kept elsewhere.")
+        return video
     kept = video.kept
     covered = footage.covers([clip.span for clip in kept])
     beyond = {clip.id for clip, is_covered in zip(kept, covered, strict=True) if not is_covered}
