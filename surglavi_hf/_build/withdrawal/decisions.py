@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from surglavi_hf._build.withdrawal.caches import delete_unfinished
 from surglavi_hf._build.withdrawal.register import REGISTER
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces, scrub_json
+from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted, scrub_json
 from surglavi_hf._files import atomic_file
 from surglavi_hf._release.flags import Flag, flag_id, read_flags
 from surglavi_hf._release.manifest import VideoEntry
@@ -26,7 +26,7 @@ def review_erasures(folder: Path, traces: Traces, kept: Sequence[VideoEntry]) ->
         yield Erasure(folder, what, partial(_hand_over, folder, inherited))
     for log in sorted(folder.glob("*.jsonl")):
         if count := _scrub_log(log, traces, dry_run=True):
-            yield Erasure(log, f"{count:,} of the reviewers' entries", partial(_locked_scrub_log, log, traces))
+            yield Erasure(log, counted(count, "decision"), partial(_locked_scrub_log, log, traces))
     for path in sorted(folder.glob("*.json")):
         if path.name not in _NOT_ABOUT_ROWS and scrub_json(path, traces, dry_run=True):
             yield Erasure(path, "what it says of the video", partial(scrub_json, path, traces))

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces
+from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted
 from surglavi_hf._files import file_digest, read_versioned, write_text
 from surglavi_hf._release.export.configs import config_files
 from surglavi_hf._release.export.folder import EXPORT, FORMAT_VERSION, MARKER
@@ -51,8 +51,8 @@ def export_erasures(
     files, frames = survey()
     if (records := sum(len(file.gone) for file in files)) or frames:
         edited = sum(".edited-" in path.name for path in frames)
-        more = f", among them all {edited:,} edited copies of frames, whose video cannot be told" if edited else ""
-        yield Erasure(folder, f"{records:,} records and {len(frames):,} frames{more}", erase)
+        more = f", among them each frame kept as .edited ({edited:,}), since its video cannot be told" if edited else ""
+        yield Erasure(folder, f"{counted(records, 'record')} and {counted(len(frames), 'frame')}{more}", erase)
 
 
 def unknown_files(folder: Path) -> list[str]:

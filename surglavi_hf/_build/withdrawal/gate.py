@@ -13,6 +13,7 @@ from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
+from surglavi_hf._media.fingerprint import Prints
 from surglavi_hf._records import Corpus, Segment, Video
 from surglavi_hf._release.check.copies import footage_copies
 from surglavi_hf._release.tombstones import Tombstone, save_tombstones
@@ -79,6 +80,16 @@ def image_mark(tombstone: Tombstone, jpeg: bytes) -> str:
     return tombstone.mark(hashlib.sha256(jpeg).hexdigest())
 
 
+def is_telling(prints: Prints) -> bool:
+    """One with too few scenes, as of slides or a still camera, does not match even itself."""
+    return bool(footage_copies([("one", prints), ("other", prints)]))
+
+
+def mostly(marks: set[str], known: list[str]) -> bool:
+    """Whether half of the smaller of the two is in the other."""
+    return bool(marks and known) and len(marks.intersection(known)) >= COPY_SHARE * min(len(marks), len(known))
+
+
 def _copies(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -> dict[str, Tombstone]:
     """By video id, the tombstone of which it is another encoding, an excerpt or a longer cut."""
     graves = {f"\0{tombstone.id}": tombstone for tombstone in tombstones}  # these names sort before any id
@@ -95,8 +106,7 @@ def _copies(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -> di
         batch.reporter.warn(
             f"{name} shares some footage with a withdrawn video. Look at it, and withdraw it if need be."
         )
-    # A fingerprint that does not match even itself has too few scenes to go by.
-    for tombstone in (t for t in tombstones if t.transcript and not footage_copies([("a", t.prints), ("b", t.prints)])):
+    for tombstone in (t for t in tombstones if t.transcript and not is_telling(t.prints)):
         for video in corpus.videos:
             as_long = tombstone.duration and abs(video.length - tombstone.duration) <= _SAME_LENGTH
             if as_long and _transcript_digest(video, batch.work) == tombstone.transcript:
@@ -106,10 +116,6 @@ def _copies(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -> di
 
 def _has_its_records(video: Video, tombstone: Tombstone, images_of: ImagesOf) -> bool:
     """Under another name. Text alone may be a stock answer, and frames alone a title slide."""
-
-    def mostly(marks: set[str], known: list[str]) -> bool:
-        return bool(marks and known) and len(marks.intersection(known)) >= COPY_SHARE * min(len(marks), len(known))
-
     return (
         bool(tombstone.texts)
         and mostly({tombstone.mark(row.narration or "") for row in video.kept}, tombstone.texts)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from surglavi_hf._build.beta import count_repeats
 from surglavi_hf._build.withdrawal.burial import rows_of
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces
+from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted
 from surglavi_hf._files import file_digest, write_text
 from surglavi_hf._records import Reason
 from surglavi_hf._release.flags import read_flags
@@ -53,7 +53,7 @@ def release_erasures(
         what = "the whole release, since no rows are left"
         yield Erasure(release.path, what, partial(_delete, release.path, reporter))
     elif gone:
-        what = f"{sum(video.rows for video in gone):,} rows, and all else of it in every config, the card and the plots"
+        what = f"{counted(sum(video.rows for video in gone), 'row')}, and all else of it in the configs, card and plots"
         yield Erasure(release.path, what, partial(_rewrite, release, traces, withdrawn, templates, reporter))
     elif withdrawn != manifest.withdrawn:
         noted = manifest.model_copy(update={"withdrawn": withdrawn}).to_json()

@@ -1,6 +1,7 @@
 """Which footage a withdrawal takes: what was named, its copies, and what an earlier withdrawal left unfinished."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from pydantic import BaseModel
 from surglavi_hf._build.withdrawal.burial import copies_in_release, rows_of
 from surglavi_hf._build.withdrawal.choosing import Known, choose, unknown_name
 from surglavi_hf._build.withdrawal.decisions import JOURNAL
-from surglavi_hf._build.withdrawal.gate import COPY_SHARE
+from surglavi_hf._build.withdrawal.gate import COPY_SHARE, mostly
 from surglavi_hf._build.withdrawal.register import Taken
-from surglavi_hf._build.withdrawal.traces import Traces
+from surglavi_hf._build.withdrawal.traces import Traces, counted
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._release.derived import Derived
 from surglavi_hf._release.flags import read_flags
@@ -59,7 +60,9 @@ def select(
     path: Path,
     release: Release | None,
     works: Sequence[Path],
+    inherited: Collection[str],
 ) -> Selection:
+    """`inherited` is the footage that is leaving a release from which this one was made."""
     chosen: dict[str, list[Taken]] = {}
     asked_as: dict[str, set[str]] = {}
     notes = []
@@ -72,9 +75,11 @@ def select(
         for taken in videos:
             chosen.setdefault(taken.footage, []).append(taken)
             asked_as.setdefault(taken.footage, set()).add(name)
+    under_way = journal.traces.digests | journal.traces.names
     # A release or a work folder may have come back from a backup, or been out of reach the first time.
     for taken in (*known.released, *known.earlier, *known.cached):
-        if tombstone_of(taken, tombstones) and taken.footage not in journal.traces.digests | journal.traces.names:
+        is_buried = taken.footage in inherited or tombstone_of(taken, tombstones)
+        if is_buried and taken.footage not in under_way:
             chosen.setdefault(taken.footage, [])
     copies = _copies(set(chosen), release, works, notes) if release else {}
     histories = {footage: [*chosen.get(footage, ()), *known.of(footage)] for footage in (*chosen, *copies)}
@@ -114,6 +119,15 @@ def traces_of(selection: Selection, known: Known, path: Path, release: Release |
     return traces
 
 
+def renamed_imports(release: Release, names: Collection[str], tombstones: Sequence[Tombstone]) -> set[str]:
+    """A merge gives imported videos of one name a suffix each. Their text tells which of them is meant."""
+    imported = (video.id for video in release.manifest.videos if not (video.sha256 or video.youtube_id))
+    candidates, texts = {name for name in imported if name.startswith(tuple(names))}, defaultdict(set)
+    for row in rows_of(release, release.layout.kept_config, candidates, ["video", "narration"]):
+        texts[row["video"]].add(row["narration"] or "")
+    return {name for name, own in texts.items() if any(mostly(set(map(t.mark, own)), t.texts) for t in tombstones)}
+
+
 def _copies(chosen: set[str], release: Release, works: Sequence[Path], notes: list[str]) -> dict[str, str]:
     """By footage, the id of the chosen video of which it is a copy."""
     entries = {video.sha256 or video.youtube_id or video.id: video for video in release.manifest.videos}
@@ -138,7 +152,7 @@ def _description(history: list[Taken], release: Release | None, original: str | 
     files = [" and ".join(path.name for path in taken.files) for taken in history if taken.path]
     details = [
         *files[-1:],
-        f"{sum(video.rows for video in own):,} rows" if own else "not in the release now",
+        counted(sum(video.rows for video in own), "row") if own else "not in the release now",
         *([f"a copy of {original}"] if original else []),
     ]
     return f"{' and '.join(sorted({video.id for video in own})) or history[-1].video} ({', '.join(details)})"

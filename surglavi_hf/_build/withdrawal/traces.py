@@ -106,3 +106,7 @@ def scrub_json(path: Path, traces: Traces, dry_run: bool = False) -> bool:
         else:
             write_text(path, json.dumps(cleaned, indent=1) + "\n")
     return bool(cleaned != document)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -12,9 +12,11 @@ from surglavi_hf._build.withdrawal.caches import arrow_erasures, unregister, wor
 from surglavi_hf._build.withdrawal.choosing import known_videos
 from surglavi_hf._build.withdrawal.copies import index_erasures, small_copy_erasures, timeline_erasures
 from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
+from surglavi_hf._build.withdrawal.gate import is_telling
 from surglavi_hf._build.withdrawal.places import Places, find_places
-from surglavi_hf._build.withdrawal.selection import Journal, select, tombstone_of, traces_of
-from surglavi_hf._build.withdrawal.traces import Erasure
+from surglavi_hf._build.withdrawal.register import Taken
+from surglavi_hf._build.withdrawal.selection import Journal, renamed_imports, select, tombstone_of, traces_of
+from surglavi_hf._build.withdrawal.traces import Erasure, Traces
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, small_copy_folders
 from surglavi_hf._release.export.folder import EXPORT
@@ -23,7 +25,7 @@ from surglavi_hf._release.manifest import MANIFEST, read_manifest
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.review_folder import read_review, review_folder_of
 from surglavi_hf._release.swap import FolderKind
-from surglavi_hf._release.tombstones import read_tombstones, save_tombstones
+from surglavi_hf._release.tombstones import Tombstone, read_tombstones, save_tombstones
 from surglavi_hf._reporter import Reporter
 
 _MOST_NAMED = 5
@@ -34,10 +36,18 @@ class Withdrawal:
     """Making one changes nothing."""
 
     def __init__(
-        self, path: Path, names: Sequence[str], given: Sequence[Path], templates: Path | None, reporter: Reporter
+        self,
+        path: Path,
+        names: Sequence[str],
+        given: Sequence[Path],
+        templates: Path | None,
+        reporter: Reporter,
+        parent: "Withdrawal | None" = None,
     ) -> None:
+        """`parent` is the withdrawal from a release from which this one was selected or merged."""
         self._path, self._review = path.resolve(), review_folder_of(path)
         self._templates, self._reporter = templates, reporter
+        self._lineage: set[Path] = {self._path, *(parent._lineage if parent else ())}
         journal, release = Journal.read(self._review), self.release()
         if release is None and not (journal.asked or read_tombstones(self._review)):
             read_manifest(path)  # says what is wrong
@@ -45,15 +55,21 @@ class Withdrawal:
         found = find_places(path, release and release.manifest, given)
         self._places = Places(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
         self._works = [work for work in self._places.of("work folder") if work.exists()]
-        self._tombstones = {t.id: t for t in (*journal.tombstones, *read_tombstones(self._review, *self._works))}
-        if not names and not self._tombstones:
+        earlier = [*journal.tombstones, *read_tombstones(self._review, *self._works)]
+        self._tombstones: dict[str, Tombstone] = {t.id: t for t in earlier} | (parent._tombstones if parent else {})
+        if not (names or parent or self._tombstones):
             raise SurgLaViError("Name what to withdraw: a video's id, its file or its group.")
+        tombstones, inherited = list(self._tombstones.values()), set()
+        if parent and release:
+            inherited = parent.traces.digests | renamed_imports(release, parent.traces.names, tombstones)
         known = known_videos(release and release.manifest, self._review, self._works)
-        self._selection = select(names, known, [*self._tombstones.values()], journal, path, release, self._works)
-        self.traces = journal.traces.merged(traces_of(self._selection, known, path, release))
+        self._selection = select(names, known, tombstones, journal, path, release, self._works, inherited)
+        self.traces: Traces = journal.traces.merged(traces_of(self._selection, known, path, release))
         self.videos = list(dict.fromkeys([*journal.videos, *self._selection.descriptions]))
         self.notes = list(self._selection.notes)
         self._asked = list(dict.fromkeys([*journal.asked, *names]))
+        # A file's tombstone can wait, as its fingerprint may take a pass over the video.
+        self._add_tombstones(history for history in self._selection.histories.values() if not history[-1].digest)
 
     def release(self) -> Release | None:
         """As it is now, also in the middle of a swap that was cut off. None if its last video has been withdrawn."""
@@ -80,7 +96,9 @@ class Withdrawal:
             lines.append(f"The sources, which are never touched: {_some(sources)}, with transcripts and sheet rows.")
         else:
             lines.append("The sources, which are never touched, wherever you keep them.")
-        for other in sorted({other for work in self._works for other in releases_of(work)} - {self._path}):
+        for other in sorted(
+            {other for work in self._works for other in releases_of(work)} - {self._path, *self._places.of("release")}
+        ):
             if (other / MANIFEST).exists() and self._is_in(other):
                 lines.append(f"The release {other}, which also holds it. Withdraw it there too.")
         lines += [f"The model trained in {run}." for run in self._places.of("training run")]
@@ -94,20 +112,25 @@ class Withdrawal:
         own |= {folder: exports.unknown_files(folder) for folder in self._present("export")}
         return lines + [f"Your own files in {folder}: {_some(names)}." for folder, names in own.items() if names]
 
+    def _add_tombstones(self, histories: Iterable[list[Taken]]) -> None:
+        release = self.release()
+        for history in histories:
+            latest = history[-1]
+            tombstone = tombstone_of(latest, list(self._tombstones.values()))
+            if tombstone is None:
+                tombstone = make_tombstone(history, release, self._works)
+                if latest.digest and not (tombstone.transcript or is_telling(tombstone.prints)):
+                    self.notes.append(
+                        f"There is no usable fingerprint of {latest.video}, so later builds refuse only this very "
+                        "file, and not a re-encoded copy."
+                    )
+            names = {latest.video, *self._selection.asked_as.get(latest.footage, ())}
+            tombstone.hints = sorted({*tombstone.hints, *map(tombstone.hint, names)})
+            self._tombstones[tombstone.id] = tombstone
+
     def _bury(self) -> None:
         """From here on no build takes the videos, and nothing is exported or pushed until the release is clean."""
-        release = self.release()
-        for footage, history in self._selection.histories.items():
-            tombstone = tombstone_of(history[-1], [*self._tombstones.values()])
-            tombstone = tombstone or make_tombstone(history, release, self._works)
-            hints = map(tombstone.hint, {history[-1].video, *self._selection.asked_as.get(footage, ())})
-            tombstone.hints = sorted({*tombstone.hints, *hints})
-            self._tombstones[tombstone.id] = tombstone
-            if tombstone.digests and not tombstone.prints and not tombstone.transcript:
-                self.notes.append(
-                    f"There is no fingerprint of {history[-1].video}, so later builds refuse only this very file, "
-                    "and not a re-encoded copy."
-                )
+        self._add_tombstones(self._selection.histories.values())
         tombstones = list(self._tombstones.values())
         journal = Journal(
             asked=self._asked, videos=self.videos, traces=self.traces, places=self._places.found, tombstones=tombstones
@@ -153,6 +176,19 @@ class Withdrawal:
         for folder, small in smalls.items():
             yield folder, partial(self._small_copies, small, folder in serving)
         yield self._path, partial(timeline_erasures, traces)
+        for folder in self._places.of("release"):
+            if folder not in self._lineage:
+                yield folder, partial(self._in_remade_release, folder)
+
+    def _in_remade_release(self, folder: Path) -> Iterator[Erasure]:
+        if (folder / MANIFEST).exists() or (review_folder_of(folder) / JOURNAL).exists():
+            child = Withdrawal(folder, (), (), None, self._reporter, self)
+
+            def carry_out() -> None:
+                if failures := child.carry_out()[1]:
+                    raise SurgLaViError(" ".join(failures))
+
+            yield Erasure(folder, "\n    ".join(["a release made from this one:", *child.plan()[0]]), carry_out)
 
     def _release_erasures(self) -> Iterator[Erasure]:
         if release := self.release():

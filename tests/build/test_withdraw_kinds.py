@@ -1,0 +1,149 @@
+"""Withdrawing from hierarchies, imports and what version 0.1 stored."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+from hypothesis import given, strategies as st
+
+from surglavi_hf import (
+    HierarchyBuilder,
+    JsonlBuilder,
+    Release,
+    SurgLaViBetaBuilder,
+    SurgLaViError,
+    WindowsBuilder,
+    withdraw,
+)
+from surglavi_hf._build.withdrawal.traces import Traces
+from surglavi_hf._release.manifest import read_manifest
+from surglavi_hf._release.review_folder import read_review
+from tests.support.beta import small_database, youtube_id
+from tests.support.chat import leaky_folder, read_records, write_records
+from tests.support.decisions import judge
+from tests.support.footage import copy
+from tests.support.inputs import ROOT, add_video, steady_cues, stored_rows
+from tests.support.llm import running_llm
+from tests.support.withdrawal import files_in, found
+
+
+@pytest.fixture(autouse=True)
+def lab(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+
+
+def videos(release="r"):
+    return {video.id: video.split for video in read_manifest(Path(release)).videos}
+
+
+@pytest.mark.slow
+def test_only_its_own_replies_of_the_language_model_go_and_a_plain_copy_is_known_by_its_transcript():
+    for name, word in (("a", "aardvark"), ("b", "bittern")):
+        add_video(Path("v"), f"{name}.mp4", 20, steady_cues(20, [f"We clip the {word} duct {n} times." for n in "234"]))
+    with running_llm() as server:
+
+        def build():
+            llm = {"llm_url": server.url, "llm_model": "stand-in"}
+            HierarchyBuilder("v", work="r.work", workers=1, visual_filter=False, **llm).write_release("r")
+
+        build()
+        assert any("replies" in name for name in found(files_in(Path("r.work")), ["aardvark"]))
+        withdraw("r", "a")
+        asked = len(server.requests)
+        copy(Path("v/a.mp4"), Path("v/again.mp4"))
+        shutil.copy("v/a.srt", "v/again.srt")
+        build()
+    assert (len(server.requests), list(videos())) == (asked, ["b"])
+    assert found(files_in(Path("r"), Path("r.work"), Path("r.review")), ["aardvark"]) == []
+
+
+@pytest.mark.slow
+def test_a_takedown_in_beta_goes_by_youtube_id_and_equals_a_new_import(cli):
+    database = small_database(Path("beta.db"))
+    SurgLaViBetaBuilder(database, work="r.work").write_release("r")
+    before, rows = videos(), stored_rows(Path("r"), "fine")
+    rejected = [next(row["id"] for row in rows if row["video"] == name) for name in ("video_3", "video_4")]
+    for row in rejected:
+        judge(Path("r"), row)
+
+    assert cli("withdraw", "r", "--yes", "--", youtube_id(3)).status == 0
+
+    names = ["video_3", youtube_id(3), "Case 3", "organ 3"]
+    assert found(files_in(Path("r"), Path("r.work"), Path("r.review")), names) == []
+    assert list(read_review(Path("r.review")).rows) == rejected[1:]
+    counts = read_manifest(Path("r")).counts
+    assert cli("build", "beta", database, "--out", "r").status == 0
+    assert videos() == {name: split for name, split in before.items() if name != "video_3"}
+    assert read_manifest(Path("r")).counts == counts
+
+
+@pytest.mark.slow
+def test_imported_records_stay_out_under_any_name():
+    folder = leaky_folder(Path("records"))
+    JsonlBuilder(folder, work="r.work", keep_split=True).write_release("r")
+    Release.open("r").export("opensurgery", "e")
+
+    withdraw("r", "THA")
+
+    assert found(files_in(Path("r"), Path("r.work"), Path("r.review"), Path("e")), ["of THA", '"THA"']) == []
+    assert len(list(Path("e/frames").rglob("*.jpg"))) == 3 * 10
+    splits = {name: read_records(folder / f"{name}.jsonl") for name in ("train", "val")}
+    again = [json.loads(json.dumps(r).replace('"THA"', '"hip"')) for r in splits["train"] if "THA" in str(r)]
+    write_records(folder, train=splits["train"] + again)
+    JsonlBuilder(folder, work="new.work", keep_split=True).write_release("r")
+    assert sorted(videos()) == ["TKA", "TKA_2", "Toe"]
+
+
+@pytest.mark.slow
+def test_what_version_one_stored_is_cleaned():
+    with tarfile.open(ROOT / "tests/stored/format-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    Path("windows.work").rename("old")
+    digest = {video.id: video.sha256 for video in read_manifest(Path("windows")).videos}["c"]
+
+    result = withdraw("windows", "c", work="old")
+
+    assert result.failures == []
+    assert videos("windows") == {"a": "train", "b": "validation"}
+    folders = map(Path, ("windows", "old", "windows.review", "export"))
+    left = found(files_in(*folders), ["c:window", '"c"', "id:c", digest[:24]])
+    assert [Path(name).parent.name for name in left] == ["withdrawn", "withdrawn"]
+
+    assert withdraw("drawn/release", "case1", also=["small", "index"]).failures == []
+    assert found(files_in(Path("drawn/release"), Path("small"), Path("index")), ["case1"]) == []
+    parts = json.loads(Path("index/surglavi-index.json").read_text())["parts"]
+    assert sorted(parts) == sorted(path.stem for path in Path("index/parts").iterdir())
+    assert len(parts) == len(list(Path("small").glob("*.mp4"))) == 3
+
+
+@pytest.mark.slow
+def test_a_name_that_is_one_videos_id_and_anothers_group_is_refused():
+    for name in ("7.mp4", "8.mp4"):
+        add_video(Path("v"), name, 15)
+    Path("v/videos.csv").write_text("file,group\n7.mp4,1\n8.mp4,7\n")
+    WindowsBuilder("v", work="r.work", workers=1, frames=1).write_release("r")
+    with pytest.raises(SurgLaViError, match="Write id:7 or group:7"):
+        withdraw("r", "7")
+    assert withdraw("r", "group:007", dry_run=True).videos == ["8 (8.mp4, 1 row)"]
+
+
+names = st.sampled_from(["a", "a:b", "a:window", "ab", "1", "name", "open", "flags", "videos", "rows", "row"])
+
+
+@given(names, names)
+def test_scrubbing_takes_all_of_one_video_and_nothing_of_another(gone, kept):
+    def document(*ids):
+        rows = [f"{video}:window:0-15000" for video in ids]
+        return {
+            "format_version": 1,
+            "flags": [{"video": video, "kind": "name", "state": "open", "text": "1"} for video in ids],
+            "videos": {video: {"captions": {row: "a"}} for video, row in zip(ids, rows, strict=True)},
+            "sample": {"rows": rows},
+            "later": {row: [{"row": row}] for row in rows},
+        }
+
+    assert Traces(names={gone}).scrubbed(document(gone, kept)) == (document(kept) if kept != gone else document())
