@@ -189,7 +189,7 @@ def test_ids_files_and_groups_are_known_without_the_videos():
             assert named(name) == ["op-a"]
         assert named("away/d.mp4", "group:patient-78") == ["op-b", "op-c", "op-d"]
         assert "op-c" in withdraw("r", "op-b", dry_run=True).notes[0]
-        with pytest.raises(SurgLaViError, match="no video, file or group 'op-aa'.*Did you mean 'op-a'"):
+        with pytest.raises(SurgLaViError, match=r"no video, file or group 'op-aa'.*Did you mean 'op-a'"):
             withdraw("r", "op-b", "op-aa")
         with pytest.raises(SurgLaViError, match="was not made by surglavi-hf"):
             withdraw("r", "op-a", also=["away"])
