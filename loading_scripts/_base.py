@@ -13,8 +13,7 @@ import datasets
 from surglavi_hf._build.drafting import lay_out
 from surglavi_hf._build.flow import Recipe, run_flow
 from surglavi_hf._build.guard import guard
-from surglavi_hf._build.places import last_release, note_release
-from surglavi_hf._build.withdrawal.places import note_build
+from surglavi_hf._build.withdrawal.folders import last_release, note_build
 from surglavi_hf._build.withdrawal.register import add_to_register
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import REPORT, WorkFolder
@@ -107,8 +106,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         if draft.report:
             write_text(self._work.root / REPORT, json.dumps(draft.report, indent=1))
         bind_review(review_folder_of(out))
-        note_build(out, manifest, self._work, self._reporter)
-        note_release(self._work, self._kind, self._source, out)
+        note_build(out, manifest, self._source, self._work, self._reporter)
         self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
         return BuildResult(out, rows, manifest.dropped, [failure.message for failure in draft.failures])

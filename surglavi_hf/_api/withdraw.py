@@ -78,7 +78,7 @@ def withdraw(
     before = local.release()
     if templates and before:
         check_templates(as_path(templates), before.manifest.kind)
-    kept = before and before.manifest.model_copy(update={"videos": staying(before.manifest, local.traces)})
+    kept = before and before.manifest.model_copy(update={"videos": staying(before.manifest, local.keys)})
     published, on_hub = _plan_on_hub(repo_id, kept, reporter) if repo_id else (None, [])
 
     erased, failures = local.plan() if dry_run else local.carry_out()
@@ -88,7 +88,7 @@ def withdraw(
     elif not dry_run:
         cleaned = local.release()
         try:
-            if cleaned is None or len(staying(cleaned.manifest, local.traces)) < len(cleaned.manifest.videos):
+            if cleaned is None or len(staying(cleaned.manifest, local.keys)) < len(cleaned.manifest.videos):
                 raise SurgLaViError("The release was not cleaned, so nothing was pushed.")
             on_hub, left, unknown = _clean_hub(published, cleaned, reporter)
             failures, unreached = [*failures, *left], [*unreached, *unknown]

@@ -10,7 +10,7 @@ from surglavi_hf._build.arguments import Hooks
 from surglavi_hf._build.beta_split import group_uploads, split_groups, upload_key
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hooks import users_captioner, users_filters
-from surglavi_hf._build.withdrawal.gate import admit_imports
+from surglavi_hf._build.withdrawal.admission import admit_imports
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage

@@ -11,7 +11,7 @@ from surglavi_hf._build.labels_rows import cut_labelled_clips
 from surglavi_hf._build.picture_steps import judge_clips
 from surglavi_hf._build.segmenting import LocalSteps, mark_all_invented, released_levels, users_segmenter
 from surglavi_hf._build.videos import VideoSteps
-from surglavi_hf._build.withdrawal.gate import admit_files
+from surglavi_hf._build.withdrawal.admission import admit_files
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import require_extra
 from surglavi_hf._models.downloads import describe_model

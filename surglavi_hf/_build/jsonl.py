@@ -14,7 +14,7 @@ from surglavi_hf._build.arguments import Hooks
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hooks import users_captioner, users_filters
 from surglavi_hf._build.saved_splits import split_corpus
-from surglavi_hf._build.withdrawal.gate import admit_imports
+from surglavi_hf._build.withdrawal.admission import admit_imports
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest, value_digest

@@ -7,7 +7,7 @@ from typing import Any
 
 from surglavi_hf._build.hooks import Caption, Captioner, apply_captioner
 from surglavi_hf._build.segmenting import EACH_SENTENCE, Segmenter, cut_video, real_sentences
-from surglavi_hf._build.withdrawal.replies import ListingReplies
+from surglavi_hf._build.withdrawal.caches import ListingReplies
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import REPLIES_USED

@@ -9,7 +9,7 @@ from surglavi_hf._build.hooks import users_captioner, users_filters
 from surglavi_hf._build.labels_rows import caption_windows
 from surglavi_hf._build.picture_steps import judge_windows, likely_frame_times, take_window_frames
 from surglavi_hf._build.videos import VideoSteps
-from surglavi_hf._build.withdrawal.gate import admit_files
+from surglavi_hf._build.withdrawal.admission import admit_files
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._errors import require_extra
 from surglavi_hf._models.downloads import describe_model

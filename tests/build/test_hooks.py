@@ -41,7 +41,7 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def windows(built, tmp_path):
-    work = shutil.copytree(built / "w", tmp_path / "w", ignore=shutil.ignore_patterns("releases.json"))
+    work = shutil.copytree(built / "w", tmp_path / "w", ignore=shutil.ignore_patterns("register.json"))
     return lambda **arguments: WindowsBuilder(built / "v", work=work, **arguments)
 
 

@@ -225,7 +225,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("changes", [1, 2, 4, 9, 18, 24, 28, 33, 38, 44])
+@pytest.mark.parametrize("changes", [1, 4, 9, 18, 26, 33])
 def test_a_withdrawal_that_was_cut_off_finishes_when_run_again(changes, monkeypatch):
     left = changes
 

@@ -15,14 +15,15 @@ from surglavi_hf import (
     Release,
     SurgLaViBetaBuilder,
     SurgLaViError,
-    WindowsBuilder,
     withdraw,
 )
-from surglavi_hf._build.withdrawal.traces import Traces
+from surglavi_hf._build.withdrawal.keys import VideoKeys
+from surglavi_hf._build.withdrawal.lookup import Known, look_up
+from surglavi_hf._build.withdrawal.register import Registered
 from surglavi_hf._release.manifest import read_manifest
 from surglavi_hf._release.review_folder import read_review
 from tests.support.beta import small_database, youtube_id
-from tests.support.chat import leaky_folder, read_records, write_records
+from tests.support.chat import add_frame, chat_record, leaky_folder, read_records, write_records
 from tests.support.decisions import judge
 from tests.support.footage import copy
 from tests.support.inputs import ROOT, add_video, steady_cues, stored_rows
@@ -121,14 +122,33 @@ def test_what_version_one_stored_is_cleaned():
 
 
 @pytest.mark.slow
-def test_a_name_that_is_one_videos_id_and_anothers_group_is_refused():
-    for name in ("7.mp4", "8.mp4"):
-        add_video(Path("v"), name, 15)
-    Path("v/videos.csv").write_text("file,group\n7.mp4,1\n8.mp4,7\n")
-    WindowsBuilder("v", work="r.work", workers=1, frames=1).write_release("r")
+def test_selections_and_merges_lose_it_too_and_its_namesake_stays(cli):
+    leaky_folder(Path("ours"))
+    theirs = Path("theirs")
+    write_records(theirs, train=[chat_record([add_frame(theirs, "0.jpg")], "The cup is seated.", video="THA")])
+    for name in ("ours", "theirs"):
+        JsonlBuilder(name, work="w", license="mit", val_fraction=0).write_release(f"r-{name}")
+    assert cli("merge", "r-ours", "r-theirs", "--out", "both").status == 0
+    assert cli("select", "both", "--contains", "THA", "--out", "some").status == 0
+    Release.open("both").export("trl", "e")
+    made = [Path(name) for name in ("r-ours", "both", "some", "e")]
+    assert {Path(name).parts[0] for name in found(files_in(*made), ["of THA"])} == set(map(str, made))
+
+    assert withdraw("r-ours", "THA").failures == []
+
+    assert found(files_in(*made), ["of THA"]) == []
+    assert "The cup is seated." in Path("e/train.jsonl").read_text()
+
+
+def test_a_name_stands_for_one_thing_or_is_refused():
+    seven, eight = (Registered(video=n, digest=n * 64, path=f"/v/{n}.mp4", group=g) for n, g in ("71", "87"))
+    before = seven.model_copy(update={"digest": "0" * 64})
+    known = Known([seven, eight], [before, seven, eight], [])
     with pytest.raises(SurgLaViError, match="Write id:7 or group:7"):
-        withdraw("r", "7")
-    assert withdraw("r", "group:007", dry_run=True).videos == ["8 (8.mp4, 1 row)"]
+        look_up("7", known)
+    assert look_up("group:007", known)[0] == look_up("8.mp4", known)[0] == eight
+    assert {entry.digest for entry in look_up("id:7", known)} == {before.digest, seven.digest}
+    assert look_up("", known) == look_up("9", known) == []
 
 
 names = st.sampled_from(["a", "a:b", "a:window", "ab", "1", "name", "open", "flags", "videos", "rows", "row"])
@@ -146,4 +166,4 @@ def test_scrubbing_takes_all_of_one_video_and_nothing_of_another(gone, kept):
             "later": {row: [{"row": row}] for row in rows},
         }
 
-    assert Traces(names={gone}).scrubbed(document(gone, kept)) == (document(kept) if kept != gone else document())
+    assert VideoKeys(names={gone}).scrubbed(document(gone, kept)) == (document(kept) if kept != gone else document())

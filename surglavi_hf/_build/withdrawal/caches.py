@@ -1,27 +1,47 @@
-"""Erasing videos from a work folder, and from the Builders' Arrow caches."""
+"""Erasing videos from a work folder, and from the caches that lie elsewhere."""
 
 import json
 import shutil
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
+from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, read_json, scrub_json
 from surglavi_hf._build.withdrawal.register import REGISTER, read_register, register_lock, write_register
-from surglavi_hf._build.withdrawal.replies import listed_replies
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces, read_json, scrub_json
 from surglavi_hf._engine.work import MARKER, REPLIES_USED, REPORT, NotCachedError, WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import PARTIAL_SUFFIX, value_digest, write_text
+from surglavi_hf._media.clips import timeline_file
+from surglavi_hf._models.language import ChatServer, Messages, Reply
 
 _SPLITS = "splits.json"
 
 
-def work_erasures(root: Path, traces: Traces, kept_digests: Collection[str]) -> Iterator[Erasure]:
+class ListingReplies:
+    """The server as one video uses it. Each reply's name is listed before it is asked for."""
+
+    def __init__(self, server: ChatServer, listing: Path) -> None:
+        self._server, self._listing, self._lock = server, listing, threading.Lock()
+        self._listed = _listed_replies(listing)
+
+    def ask(self, messages: Messages, kind: type[Reply], most_tokens: int, check: Callable[[Reply], None]) -> Reply:
+        name = self._server.entry(messages, kind).name
+        with self._lock:
+            if name not in self._listed:
+                self._listed.add(name)
+                self._listing.parent.mkdir(parents=True, exist_ok=True)
+                with self._listing.open("a", encoding="ascii") as file:
+                    file.write(f"{name}\n")
+        return self._server.ask(messages, kind, most_tokens, check)
+
+
+def work_erasures(root: Path, keys: VideoKeys, kept_digests: Collection[str]) -> Iterator[Erasure]:
     work = WorkFolder(root, look_only=True)
     # An import has no digest. Its hooks' answers are kept by the video's id, or by the digest of a downloaded file.
-    homes = traces.digests | set(map(value_digest, traces.names)) | (_cached_digests(work, traces) - set(kept_digests))
+    homes = keys.digests | set(map(value_digest, keys.names)) | (_cached_digests(work, keys) - set(kept_digests))
     folders = [folder for folder in map(work.folder_of, sorted(homes)) if folder.exists()]
     if replies := _replies_of_no_other(root, folders):
         yield Erasure(root / "replies", f"{len(replies):,} replies of the language model", partial(_unlink, replies))
@@ -30,7 +50,7 @@ def work_erasures(root: Path, traces: Traces, kept_digests: Collection[str]) -> 
     if any((root / "builder").glob("*")):
         yield Erasure(root / "builder", "the whole Builder cache", partial(shutil.rmtree, root / "builder"))
     yield from arrow_erasures(root)
-    yield Erasure(root, "its names in the report, the splits and the register", partial(_forget, root, traces))
+    yield Erasure(root, "its names in the report, the splits and the register", partial(_forget, root, keys))
 
 
 def arrow_erasures(folder: Path) -> Iterator[Erasure]:
@@ -41,11 +61,18 @@ def arrow_erasures(folder: Path) -> Iterator[Erasure]:
                 yield Erasure(path, "a Builder's prepared rows", partial(shutil.rmtree, path))
 
 
-def unregister(folder: Path, traces: Traces) -> None:
+def timeline_erasures(keys: VideoKeys) -> Iterator[Erasure]:
+    """They hold only the times of frames, and are named after a file's size and dates: so it must be at hand."""
+    for source in (Path(path) for path in sorted(keys.paths) if Path(path).is_file()):
+        if (path := timeline_file(source)).exists():
+            yield Erasure(path, "the index of its frames", partial(path.unlink, missing_ok=True))
+
+
+def unregister(folder: Path, keys: VideoKeys) -> None:
     if (folder / REGISTER).exists():
         with register_lock(folder):
             register = read_register(folder)
-            register.videos = [taken for taken in register.videos if taken.footage not in traces.digests | traces.names]
+            register.videos = [entry for entry in register.videos if entry.footage not in keys.digests | keys.names]
             write_register(folder, register)
 
 
@@ -54,9 +81,9 @@ def delete_unfinished(folder: Path) -> None:
     _unlink(list(folder.glob(f".*{PARTIAL_SUFFIX}")))
 
 
-def _cached_digests(work: WorkFolder, traces: Traces) -> set[str]:
+def _cached_digests(work: WorkFolder, keys: VideoKeys) -> set[str]:
     digests = set()
-    for path in traces.paths:
+    for path in keys.paths:
         try:
             digests.add(work.digest_of(Path(path)))
         except (NotCachedError, SurgLaViError):
@@ -64,44 +91,51 @@ def _cached_digests(work: WorkFolder, traces: Traces) -> set[str]:
     return digests
 
 
+def _listed_replies(listing: Path) -> set[str]:
+    return set(listing.read_text("ascii", "replace").split()) if listing.exists() else set()
+
+
 def _replies_of_no_other(root: Path, folders: list[Path]) -> list[Path]:
     """A reply's name does not tell its video. So only those stay that another video is known to have asked for."""
     lists = (path for path in root.glob(f"videos/*/{REPLIES_USED}") if path.parent not in folders)
-    needed = {name for path in lists for name in listed_replies(path)}
+    needed = {name for path in lists for name in _listed_replies(path)}
     return [path for path in root.glob("replies/*") if path.name not in needed]
 
 
-def _forget(root: Path, traces: Traces) -> None:
+def _forget(root: Path, keys: VideoKeys) -> None:
     _unlink(
-        [
-            path
-            for path in root.glob("digests/*.json")
-            if path.read_text("ascii", "replace").strip('"') in traces.digests
-        ]
+        [path for path in root.glob("digests/*.json") if path.read_text("ascii", "replace").strip('"') in keys.digests]
     )
     delete_unfinished(root)
     if (root / _SPLITS).exists():
-        _forget_in_splits(root, traces)
+        _forget_in_splits(root, keys)
     if (root / REPORT).exists():
-        report, files = read_json(root / REPORT), {Path(path).name for path in traces.paths}
-        report["failures"] = [
-            failure
-            for failure in report.get("failures", ())
-            if failure["file"] not in traces.names
-            and not any(name in json.dumps(failure, ensure_ascii=False) for name in files)
-        ]
-        write_text(root / REPORT, json.dumps(report, indent=1))
+        _forget_in_report(root / REPORT, keys)
     for path in root.glob("*.json"):
-        if path.name not in (MARKER, REGISTER, _SPLITS):
-            scrub_json(path, traces)
-    unregister(root, traces)
+        if path.name not in (MARKER, REGISTER, REPORT, _SPLITS):
+            scrub_json(path, keys)
+    unregister(root, keys)
 
 
-def _forget_in_splits(root: Path, traces: Traces) -> None:
+def _forget_in_report(path: Path, keys: VideoKeys) -> None:
+    """Each of its tables is by video."""
+    report, files = read_json(path), {Path(path).name for path in keys.paths}
+    for name, table in report.items():
+        if isinstance(table, dict):
+            report[name] = {video: value for video, value in table.items() if video not in keys.names}
+    report["failures"] = [
+        failure
+        for failure in report.get("failures", ())
+        if failure["file"] not in keys.names | files and not any(file in failure["message"] for file in files)
+    ]
+    write_text(path, json.dumps(report, indent=1))
+
+
+def _forget_in_splits(root: Path, keys: VideoKeys) -> None:
     """The other videos are held in place by their own ids and digests, so a group that none of them has can go."""
-    others = [taken for taken in read_register(root).videos if taken.footage not in traces.digests | traces.names]
-    groups = {f"group:{taken.group}" for taken in others if taken.group}
-    theirs = {f"id:{name}" for name in traces.names} | {f"sha256:{digest}" for digest in traces.digests}
+    others = [entry for entry in read_register(root).videos if entry.footage not in keys.digests | keys.names]
+    groups = {f"group:{entry.group}" for entry in others if entry.group}
+    theirs = {f"id:{name}" for name in keys.names} | {f"sha256:{digest}" for digest in keys.digests}
     with FileLock(root / f"{_SPLITS}.lock"):
         saved = read_json(root / _SPLITS)
         for draw in saved.get("draws", ()):

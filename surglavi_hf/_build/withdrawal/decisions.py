@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from surglavi_hf._build.withdrawal.caches import delete_unfinished
+from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, counted, scrub_json
 from surglavi_hf._build.withdrawal.register import REGISTER
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted, scrub_json
 from surglavi_hf._files import atomic_file
 from surglavi_hf._release.flags import Flag, flag_id, read_flags
 from surglavi_hf._release.manifest import VideoEntry
@@ -19,31 +19,31 @@ JOURNAL = "withdrawing.json"
 _NOT_ABOUT_ROWS = (JOURNAL, REGISTER, "derived.json")
 
 
-def review_erasures(folder: Path, traces: Traces, kept: Sequence[VideoEntry]) -> Iterator[Erasure]:
-    if inherited := _flags_for_others(folder, traces, kept):
+def review_erasures(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -> Iterator[Erasure]:
+    if inherited := _flags_for_others(folder, keys, kept):
         names = ", ".join(sorted({flag.video for flag in inherited}))
         what = f"all but the confirmed names that are also in {names}, which stay so as to be hidden there"
         yield Erasure(folder, what, partial(_hand_over, folder, inherited))
     for log in sorted(folder.glob("*.jsonl")):
-        if count := _scrub_log(log, traces, dry_run=True):
-            yield Erasure(log, counted(count, "decision"), partial(_locked_scrub_log, log, traces))
+        if count := _scrub_log(log, keys, dry_run=True):
+            yield Erasure(log, counted(count, "decision"), partial(_locked_scrub_log, log, keys))
     for path in sorted(folder.glob("*.json")):
-        if path.name not in _NOT_ABOUT_ROWS and scrub_json(path, traces, dry_run=True):
-            yield Erasure(path, "what it says of the video", partial(scrub_json, path, traces))
+        if path.name not in _NOT_ABOUT_ROWS and scrub_json(path, keys, dry_run=True):
+            yield Erasure(path, "what it says of the video", partial(scrub_json, path, keys))
     if any(folder.glob(".*.partial")):
         yield Erasure(folder, "files that were never finished", partial(delete_unfinished, folder))
 
 
-def _flags_for_others(folder: Path, traces: Traces, kept: Sequence[VideoEntry]) -> list[Flag]:
+def _flags_for_others(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -> list[Flag]:
     """A confirmed string is hidden in every video that holds it, by one flag, which is listed under one of them."""
     review, flags = read_review(folder), read_flags(folder, absent_too=True)
     strings = [f for f in flags if f.place != "picture" and review.flags.get(f.id) == "confirmed"]
     handed = []
     for video in (video for video in kept if video.sha256):
         own = [flag for flag in flags if flag.footage == video.sha256]
-        handed += [flag.changed(video=video.id) for flag in own if flag.video in traces.names]
+        handed += [flag.changed(video=video.id) for flag in own if flag.video in keys.names]
         borrowed = {hidden.key for hidden in video.hidden} - {flag.key for flag in own}
-        for flag in (flag for flag in strings if flag.footage in traces.digests and flag.key in borrowed):
+        for flag in (flag for flag in strings if flag.footage in keys.digests and flag.key in borrowed):
             name = flag_id(video.sha256 or "", flag)
             handed.append(flag.changed(id=name, footage=video.sha256, video=video.id, spans=[]))
     return handed
@@ -54,26 +54,26 @@ def _hand_over(folder: Path, flags: list[Flag]) -> None:
     save_flags(folder, [*flags, *read_flags(folder)])
 
 
-def _locked_scrub_log(log: Path, traces: Traces) -> None:
+def _locked_scrub_log(log: Path, keys: VideoKeys) -> None:
     with FileLock(log.with_name(".lock")):
-        _scrub_log(log, traces)
+        _scrub_log(log, keys)
 
 
-def _scrub_log(log: Path, traces: Traces, dry_run: bool = False) -> int:
+def _scrub_log(log: Path, keys: VideoKeys, dry_run: bool = False) -> int:
     """An erased entry leaves an empty one, since a release knows its review by the number of entries."""
     header, *lines = log.read_bytes().split(b"\n")
-    cleaned = [_scrubbed_line(line, traces, is_last=number == len(lines)) for number, line in enumerate(lines, 1)]
+    cleaned = [_scrubbed_line(line, keys, is_last=number == len(lines)) for number, line in enumerate(lines, 1)]
     if cleaned != lines and not dry_run:
         with atomic_file(log) as unfinished:
             unfinished.write_bytes(b"\n".join([header, *cleaned]))
     return sum(old != new for old, new in zip(lines, cleaned, strict=True))
 
 
-def _scrubbed_line(line: bytes, traces: Traces, is_last: bool) -> bytes:
+def _scrubbed_line(line: bytes, keys: VideoKeys, is_last: bool) -> bytes:
     try:
         entry = json.loads(line)
     except (ValueError, RecursionError):
         # A last line with no end was cut off, and may be theirs. Any other damage has stopped the withdrawal earlier.
         return b"" if is_last else line
-    cleaned = traces.scrubbed(entry)
+    cleaned = keys.scrubbed(entry)
     return line if cleaned == entry else json.dumps(cleaned or {}, separators=(",", ":")).encode()

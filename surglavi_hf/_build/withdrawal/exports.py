@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted
+from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, counted
 from surglavi_hf._files import file_digest, read_versioned, write_text
 from surglavi_hf._release.export.configs import config_files
 from surglavi_hf._release.export.folder import EXPORT, FORMAT_VERSION, MARKER
@@ -35,13 +35,13 @@ class _Records:
 
 
 def export_erasures(
-    folder: Path, traces: Traces, current_digests: Collection[str], reporter: Reporter
+    folder: Path, keys: VideoKeys, current_digests: Collection[str], reporter: Reporter
 ) -> Iterator[Erasure]:
     """`current_digests` are those of the release's configs. In an older export, a reused id may still be theirs."""
 
     def survey() -> tuple[list[_Records], list[Path]]:
         is_current = read_versioned(folder / MARKER, FORMAT_VERSION).get("digest") in current_digests
-        files = list(_record_files(folder, traces.names if is_current else traces.names | traces.reused_names))
+        files = list(_record_files(folder, keys.names if is_current else keys.names | keys.reused_names))
         return files, _doomed_frames(folder, files)
 
     def erase() -> None:

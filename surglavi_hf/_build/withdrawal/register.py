@@ -1,9 +1,9 @@
-"""register.json: each video that builds have taken, under each name that it had. A withdrawal finds its way by it.
+"""register.json: each video that builds have taken, under each name that it had, and where they wrote.
 
 The work folder has one, and so has the review folder, which outlasts it. Neither is ever published.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,7 +18,7 @@ REGISTER = "register.json"
 _FORMAT_VERSION = 1
 
 
-class Taken(BaseModel):
+class Registered(BaseModel):
     """A video as one build saw it."""
 
     video: str
@@ -44,10 +44,12 @@ class Taken(BaseModel):
 
 class Register(BaseModel):
     format_version: int
-    videos: list[Taken] = []
+    videos: list[Registered] = []
     """The latest last."""
     arrow_folders: list[str] = []
     """What Builders have prepared under a `cache_dir`."""
+    releases: dict[str, str] = {}
+    """In a work folder: for each source, the release last written, so that a Builder finds its review."""
 
 
 def read_register(folder: Path) -> Register:
@@ -64,19 +66,34 @@ def read_register(folder: Path) -> Register:
         ) from error
 
 
-def add_to_register(folder: Path, videos: Iterable[Taken] = (), arrow_folders: Iterable[str] = ()) -> None:
+def add_to_register(
+    folder: Path,
+    videos: Iterable[Registered] = (),
+    arrow_folders: Iterable[str] = (),
+    releases: Mapping[str, str] | None = None,
+) -> None:
     folder.mkdir(exist_ok=True)
     with register_lock(folder):
         known = read_register(folder)
-        latest: dict[object, Taken] = {}
-        for taken in (*known.videos, *videos):
-            key = taken.footage, taken.video, taken.path, taken.group
+        latest: dict[object, Registered] = {}
+        for entry in (*known.videos, *videos):
+            key = entry.footage, entry.video, entry.path, entry.group
             latest.pop(key, None)
-            latest[key] = taken
+            latest[key] = entry
         arrow = sorted({*known.arrow_folders, *arrow_folders})
-        register = Register(format_version=_FORMAT_VERSION, videos=list(latest.values()), arrow_folders=arrow)
+        register = Register(
+            format_version=_FORMAT_VERSION,
+            videos=list(latest.values()),
+            arrow_folders=arrow,
+            releases={**known.releases, **(releases or {})},
+        )
         if register != known:
             write_register(folder, register)
+
+
+def located(path: Path) -> Path:
+    """Absolute. If the file is a link, it keeps the name that the user knows it by."""
+    return path.parent.resolve() / path.name
 
 
 def write_register(folder: Path, register: Register) -> None:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.beta import count_repeats
-from surglavi_hf._build.withdrawal.burial import rows_of
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces, counted
+from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, counted
+from surglavi_hf._build.withdrawal.tombstones import rows_of
 from surglavi_hf._files import file_digest, write_text
 from surglavi_hf._records import Reason
 from surglavi_hf._release.flags import read_flags
@@ -28,33 +28,33 @@ _PHRASE_WORDS = 6
 _SHORTEST_NAME = 3  # characters; a shorter one is any word or number
 
 
-def leaving(manifest: Manifest, traces: Traces) -> list[VideoEntry]:
-    return [video for video in manifest.videos if video.id in traces.names]
+def leaving(manifest: Manifest, keys: VideoKeys) -> list[VideoEntry]:
+    return [video for video in manifest.videos if video.id in keys.names]
 
 
-def staying(manifest: Manifest, traces: Traces) -> list[VideoEntry]:
-    return [video for video in manifest.videos if video.id not in traces.names]
+def staying(manifest: Manifest, keys: VideoKeys) -> list[VideoEntry]:
+    return [video for video in manifest.videos if video.id not in keys.names]
 
 
 def release_erasures(
-    release: Release, traces: Traces, withdrawn: list[str], templates: Path | None, reporter: Reporter
+    release: Release, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
 ) -> Iterator[Erasure]:
     """The cards come first, while the release still has the words to look for."""
     manifest = release.manifest
     if cards := _edited_cards(release):
-        mentions = _Mentions(release, traces)
+        mentions = _Mentions(release, keys)
         for card in cards:
             text = card.read_text("utf-8", "replace")
             if (cleaned := mentions.removed_from(text)) != text:
                 yield Erasure(card, "the lines that name or quote it", partial(write_text, card, cleaned))
-    gone, kept = leaving(manifest, traces), staying(manifest, traces)
+    gone, kept = leaving(manifest, keys), staying(manifest, keys)
     withdrawn = sorted({*manifest.withdrawn, *withdrawn})
     if gone and not any(video.rows for video in kept):
         what = "the whole release, since no rows are left"
         yield Erasure(release.path, what, partial(_delete, release.path, reporter))
     elif gone:
         what = f"{counted(sum(video.rows for video in gone), 'row')}, and all else of it in the configs, card and plots"
-        yield Erasure(release.path, what, partial(_rewrite, release, traces, withdrawn, templates, reporter))
+        yield Erasure(release.path, what, partial(_rewrite, release, keys, withdrawn, templates, reporter))
     elif withdrawn != manifest.withdrawn:
         noted = manifest.model_copy(update={"withdrawn": withdrawn}).to_json()
         what = "nothing, as it is no longer there; the manifest gains the tombstone's id"
@@ -69,20 +69,20 @@ def unknown_files(release: Release) -> list[str]:
 
 
 def _rewrite(
-    release: Release, traces: Traces, withdrawn: list[str], templates: Path | None, reporter: Reporter
+    release: Release, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
 ) -> None:
-    draft = draft_of_videos(release, lambda video: video.id not in traces.names)
+    draft = draft_of_videos(release, lambda video: video.id not in keys.names)
     draft.manifest.withdrawn = withdrawn
-    draft.manifest.screen = release.manifest.screen and _screen_without(release.manifest.screen, release.path, traces)
+    draft.manifest.screen = release.manifest.screen and _screen_without(release.manifest.screen, release.path, keys)
     if release.manifest.origin == "surglavi-beta":
-        draft.manifest.counts = _counts_without(release, traces)
+        draft.manifest.counts = _counts_without(release, keys)
     write_release(draft, release.path, reporter, templates)
 
 
-def _counts_without(release: Release, traces: Traces) -> dict[str, int]:
+def _counts_without(release: Release, keys: VideoKeys) -> dict[str, int]:
     """The card says how many of the clips that the database keeps repeat another."""
     columns, counts = ["video", "level", "t_start", "t_end", "caption"], release.manifest.counts
-    rows = rows_of(release, release.layout.candidates_config, traces.names, [*columns, "filter_reason"])
+    rows = rows_of(release, release.layout.candidates_config, keys.names, [*columns, "filter_reason"])
     theirs = count_repeats([tuple(map(row.get, columns)) for row in rows if row["filter_reason"] not in _OF_DATABASE])
     return {name: max(0, count - theirs.get(name, 0)) for name, count in counts.items()}
 
@@ -95,12 +95,12 @@ def _delete(release: Path, reporter: Reporter) -> None:
         release.rmdir()
 
 
-def _screen_without(screen: ScreenEntry, release: Path, traces: Traces) -> ScreenEntry:
+def _screen_without(screen: ScreenEntry, release: Path, keys: VideoKeys) -> ScreenEntry:
     """Counts only go down as far as the flags in the review folder vouch for, so no open flag is lost from them."""
     flags = read_flags(review_folder_of(release))
     if len(flags) < sum(screen.flags.values()):
         return screen
-    others = [flag for flag in flags if flag.video not in traces.names]
+    others = [flag for flag in flags if flag.video not in keys.names]
     kinds, still_open = Counter(flag.kind for flag in others), sum(flag.state == "open" for flag in others)
     return ScreenEntry(
         flags={kind: min(count, kinds[kind]) for kind, count in screen.flags.items() if kinds[kind]},
@@ -119,17 +119,17 @@ def _edited_cards(release: Release) -> list[Path]:
 class _Mentions:
     """The videos' names, the details that no other video shares, and each run of six words of their text."""
 
-    def __init__(self, release: Release, traces: Traces) -> None:
-        theirs = {video.id for video in leaving(release.manifest, traces)}
-        others = {video.id for video in staying(release.manifest, traces)}
+    def __init__(self, release: Release, keys: VideoKeys) -> None:
+        theirs = {video.id for video in leaving(release.manifest, keys)}
+        others = {video.id for video in staying(release.manifest, keys)}
 
         def details(names: set[str]) -> set[str]:
             rows = rows_of(release, "videos", names)
             return {value for row in rows for value in row.values() if isinstance(value, str)}
 
-        names = traces.names | {Path(path).stem for path in traces.paths} | details(theirs)
+        names = keys.names | {Path(path).stem for path in keys.paths} | details(theirs)
         self._names = {_spaced(name) for name in names - details(others) if len(name) >= _SHORTEST_NAME} - {"  "}
-        self._quoted = re.compile("|".join(f'"video": "{re.escape(name)}"' for name in traces.names) or "(?!)")
+        self._quoted = re.compile("|".join(f'"video": "{re.escape(name)}"' for name in keys.names) or "(?!)")
         rows = rows_of(release, release.layout.candidates_config, theirs)
         texts = (row.get(column) or "" for row in rows for column in release.layout.text_columns)
         self._phrases = {phrase for text in texts for phrase in _phrases(text)}

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from surglavi_hf._build.withdrawal.burial import copies_in_release, rows_of
-from surglavi_hf._build.withdrawal.choosing import Known, choose, unknown_name
+from surglavi_hf._build.withdrawal.admission import COPY_SHARE, mostly
 from surglavi_hf._build.withdrawal.decisions import JOURNAL
-from surglavi_hf._build.withdrawal.gate import COPY_SHARE, mostly
-from surglavi_hf._build.withdrawal.register import Taken
-from surglavi_hf._build.withdrawal.traces import Traces, counted
+from surglavi_hf._build.withdrawal.keys import VideoKeys, counted
+from surglavi_hf._build.withdrawal.lookup import Known, look_up, unknown_name
+from surglavi_hf._build.withdrawal.register import Registered
+from surglavi_hf._build.withdrawal.tombstones import copies_in_release, rows_of
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._release.derived import Derived
 from surglavi_hf._release.flags import read_flags
@@ -30,7 +30,7 @@ class Journal(BaseModel):
     format_version: int = _FORMAT_VERSION
     asked: list[str] = []
     videos: list[str] = []
-    traces: Traces = Traces()
+    keys: VideoKeys = VideoKeys()
     places: list[Derived] = []
     tombstones: list[Tombstone] = []
 
@@ -45,7 +45,7 @@ class Journal(BaseModel):
 
 @dataclass(frozen=True)
 class Selection:
-    histories: dict[str, list[Taken]]
+    histories: dict[str, list[Registered]]
     """By footage: all that it has been called."""
     asked_as: dict[str, set[str]]
     descriptions: list[str]
@@ -63,24 +63,24 @@ def select(
     inherited: Collection[str],
 ) -> Selection:
     """`inherited` is the footage that is leaving a release from which this one was made."""
-    chosen: dict[str, list[Taken]] = {}
+    chosen: dict[str, list[Registered]] = {}
     asked_as: dict[str, set[str]] = {}
     notes = []
     for name in (name for name in names if name not in journal.asked):
-        videos = choose(name, known)
+        videos = look_up(name, known)
         if not videos and not any(tombstone.hint(name) in tombstone.hints for tombstone in tombstones):
             raise unknown_name(name, known, path)
         if not videos:
             notes.append(f"{name} was withdrawn before.")
-        for taken in videos:
-            chosen.setdefault(taken.footage, []).append(taken)
-            asked_as.setdefault(taken.footage, set()).add(name)
-    under_way = journal.traces.digests | journal.traces.names
+        for entry in videos:
+            chosen.setdefault(entry.footage, []).append(entry)
+            asked_as.setdefault(entry.footage, set()).add(name)
+    under_way = journal.keys.digests | journal.keys.names
     # A release or a work folder may have come back from a backup, or been out of reach the first time.
-    for taken in (*known.released, *known.earlier, *known.cached):
-        is_buried = taken.footage in inherited or tombstone_of(taken, tombstones)
-        if is_buried and taken.footage not in under_way:
-            chosen.setdefault(taken.footage, [])
+    for entry in (*known.released, *known.earlier, *known.cached):
+        was_withdrawn = entry.footage in inherited or tombstone_of(entry, tombstones)
+        if was_withdrawn and entry.footage not in under_way:
+            chosen.setdefault(entry.footage, [])
     copies = _copies(set(chosen), release, works, notes) if release else {}
     histories = {footage: [*chosen.get(footage, ()), *known.of(footage)] for footage in (*chosen, *copies)}
     groups = known.groups()
@@ -91,32 +91,32 @@ def select(
     return Selection(histories, asked_as, described, notes)
 
 
-def tombstone_of(taken: Taken, tombstones: Sequence[Tombstone]) -> Tombstone | None:
-    return next((tombstone for tombstone in tombstones if tombstone.is_of(taken.footage)), None)
+def tombstone_of(entry: Registered, tombstones: Sequence[Tombstone]) -> Tombstone | None:
+    return next((tombstone for tombstone in tombstones if tombstone.is_of(entry.footage)), None)
 
 
-def traces_of(selection: Selection, known: Known, path: Path, release: Release | None) -> Traces:
-    history = [taken for entries in selection.histories.values() for taken in entries]
-    names = {taken.video for taken in history}
-    others = {taken.video for taken in known.released if taken.footage not in selection.histories}
-    youtube_ids = {taken.youtube_id for taken in history if taken.youtube_id}
-    owners = {taken.path: taken.footage for taken in (*known.cached, *known.earlier) if taken.path}
-    traces = Traces(
+def keys_of(selection: Selection, known: Known, path: Path, release: Release | None) -> VideoKeys:
+    history = [entry for entries in selection.histories.values() for entry in entries]
+    names = {entry.video for entry in history}
+    others = {entry.video for entry in known.released if entry.footage not in selection.histories}
+    youtube_ids = {entry.youtube_id for entry in history if entry.youtube_id}
+    owners = {entry.path: entry.footage for entry in (*known.cached, *known.earlier) if entry.path}
+    keys = VideoKeys(
         names=(names - others) | youtube_ids,
         reused_names=names & others,
-        digests={taken.digest for taken in history if taken.digest},
+        digests={entry.digest for entry in history if entry.digest},
         youtube_ids=youtube_ids,
         paths={
             str(path) for t in history if owners.get(t.path or "", t.footage) in selection.histories for path in t.files
         },
-        rows={row for taken in history for row in taken.rows},
+        rows={row for entry in history for row in entry.rows},
     )
     if release:
-        rows = rows_of(release, release.layout.candidates_config, traces.names, ["id", "video"])
-        traces.rows |= {row["id"] for row in rows if not traces.has_row(row["id"])}
+        rows = rows_of(release, release.layout.candidates_config, keys.names, ["id", "video"])
+        keys.rows |= {row["id"] for row in rows if not keys.has_row(row["id"])}
     flags = read_flags(review_folder_of(path), absent_too=True)
-    traces.flags = {flag.id for flag in flags if traces.owns(flag.model_dump())}
-    return traces
+    keys.flags = {flag.id for flag in flags if keys.owns(flag.model_dump())}
+    return keys
 
 
 def renamed_imports(release: Release, names: Collection[str], tombstones: Sequence[Tombstone]) -> set[str]:
@@ -146,10 +146,10 @@ def _copies(chosen: set[str], release: Release, works: Sequence[Path], notes: li
     return copies
 
 
-def _description(history: list[Taken], release: Release | None, original: str | None) -> str:
+def _description(history: list[Registered], release: Release | None, original: str | None) -> str:
     entries = release.manifest.videos if release else []
     own = [video for video in entries if (video.sha256 or video.youtube_id or video.id) == history[-1].footage]
-    files = [" and ".join(path.name for path in taken.files) for taken in history if taken.path]
+    files = [" and ".join(path.name for path in entry.files) for entry in history if entry.path]
     details = [
         *files[-1:],
         counted(sum(video.rows for video in own), "row") if own else "not in the release now",

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from surglavi_hf._build.places import releases_of
 from surglavi_hf._build.withdrawal import exports, release as in_release
-from surglavi_hf._build.withdrawal.burial import make_tombstone
-from surglavi_hf._build.withdrawal.caches import arrow_erasures, unregister, work_erasures
-from surglavi_hf._build.withdrawal.choosing import known_videos
-from surglavi_hf._build.withdrawal.copies import index_erasures, small_copy_erasures, timeline_erasures
+from surglavi_hf._build.withdrawal.admission import is_telling
+from surglavi_hf._build.withdrawal.caches import arrow_erasures, timeline_erasures, unregister, work_erasures
 from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
-from surglavi_hf._build.withdrawal.gate import is_telling
-from surglavi_hf._build.withdrawal.places import Places, find_places
-from surglavi_hf._build.withdrawal.register import Taken
-from surglavi_hf._build.withdrawal.selection import Journal, renamed_imports, select, tombstone_of, traces_of
-from surglavi_hf._build.withdrawal.traces import Erasure, Traces
+from surglavi_hf._build.withdrawal.folders import Folders, find_folders
+from surglavi_hf._build.withdrawal.index import index_erasures
+from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys
+from surglavi_hf._build.withdrawal.lookup import known_videos
+from surglavi_hf._build.withdrawal.register import Registered, read_register
+from surglavi_hf._build.withdrawal.selection import Journal, keys_of, renamed_imports, select, tombstone_of
+from surglavi_hf._build.withdrawal.small_copies import small_copy_erasures
+from surglavi_hf._build.withdrawal.tombstones import make_tombstone
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, small_copy_folders
 from surglavi_hf._release.export.folder import EXPORT
@@ -52,19 +52,19 @@ class Withdrawal:
         if release is None and not (journal.asked or read_tombstones(self._review)):
             read_manifest(path)  # says what is wrong
         read_review(self._review)  # a damaged line could not be told from the patient's
-        found = find_places(path, release and release.manifest, given)
-        self._places = Places(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
-        self._works = [work for work in self._places.of("work folder") if work.exists()]
+        found = find_folders(path, release and release.manifest, given)
+        self._folders = Folders(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
+        self._works = [work for work in self._folders.of("work folder") if work.exists()]
         earlier = [*journal.tombstones, *read_tombstones(self._review, *self._works)]
         self._tombstones: dict[str, Tombstone] = {t.id: t for t in earlier} | (parent._tombstones if parent else {})
         if not (names or parent or self._tombstones):
             raise SurgLaViError("Name what to withdraw: a video's id, its file or its group.")
         tombstones, inherited = list(self._tombstones.values()), set()
         if parent and release:
-            inherited = parent.traces.digests | renamed_imports(release, parent.traces.names, tombstones)
+            inherited = parent.keys.digests | renamed_imports(release, parent.keys.names, tombstones)
         known = known_videos(release and release.manifest, self._review, self._works)
         self._selection = select(names, known, tombstones, journal, path, release, self._works, inherited)
-        self.traces: Traces = journal.traces.merged(traces_of(self._selection, known, path, release))
+        self.keys: VideoKeys = journal.keys.merged(keys_of(self._selection, known, path, release))
         self.videos = list(dict.fromkeys([*journal.videos, *self._selection.descriptions]))
         self.notes = list(self._selection.notes)
         self._asked = list(dict.fromkeys([*journal.asked, *names]))
@@ -82,28 +82,29 @@ class Withdrawal:
 
     def carry_out(self) -> tuple[list[str], list[str]]:
         """What was erased, and what failed. After a failure, or a kill, the same withdrawal goes on from there."""
-        self._bury()
+        self._write_tombstones()
         erased, failures = self._each_place(lambda erasure: erasure.run())
         if not failures:
-            unregister(self._review, self.traces)
+            unregister(self._review, self.keys)
             (self._review / JOURNAL).unlink()
         return erased, failures
 
     def out_of_reach(self) -> list[str]:
         """On this machine."""
         release, lines = self.release(), []
-        if sources := [path for path in sorted(self.traces.paths) if Path(path).exists()]:
+        if sources := [path for path in sorted(self.keys.paths) if Path(path).exists()]:
             lines.append(f"The sources, which are never touched: {_some(sources)}, with transcripts and sheet rows.")
         else:
             lines.append("The sources, which are never touched, wherever you keep them.")
-        for other in sorted(
-            {other for work in self._works for other in releases_of(work)} - {self._path, *self._places.of("release")}
-        ):
+        others = {Path(other) for work in self._works for other in read_register(work).releases.values()}
+        for other in sorted(others - {self._path, *self._folders.of("release")}):
             if (other / MANIFEST).exists() and self._is_in(other):
                 lines.append(f"The release {other}, which also holds it. Withdraw it there too.")
-        lines += [f"The model trained in {run}." for run in self._places.of("training run")]
-        from_videos = release is not None and release.manifest.origin == "videos"
-        for place in self._places.gone:
+        if release and release.manifest.parts:
+            lines.append("The releases from which this one was selected or merged. Withdraw it there too.")
+        lines += [f"The model trained in {run}." for run in self._folders.of("training run")]
+        from_videos = release is not None and release.manifest.origin == "videos" and not release.manifest.parts
+        for place in self._folders.gone:
             if place.kind != "work folder" or from_videos:  # an import's is temporary
                 lines.append(f"{place.path} ({place.kind}) is no longer there. If it was moved, name it with --also.")
         if from_videos and not self._works:
@@ -112,7 +113,7 @@ class Withdrawal:
         own |= {folder: exports.unknown_files(folder) for folder in self._present("export")}
         return lines + [f"Your own files in {folder}: {_some(names)}." for folder, names in own.items() if names]
 
-    def _add_tombstones(self, histories: Iterable[list[Taken]]) -> None:
+    def _add_tombstones(self, histories: Iterable[list[Registered]]) -> None:
         release = self.release()
         for history in histories:
             latest = history[-1]
@@ -128,12 +129,12 @@ class Withdrawal:
             tombstone.hints = sorted({*tombstone.hints, *map(tombstone.hint, names)})
             self._tombstones[tombstone.id] = tombstone
 
-    def _bury(self) -> None:
+    def _write_tombstones(self) -> None:
         """From here on no build takes the videos, and nothing is exported or pushed until the release is clean."""
         self._add_tombstones(self._selection.histories.values())
         tombstones = list(self._tombstones.values())
         journal = Journal(
-            asked=self._asked, videos=self.videos, traces=self.traces, places=self._places.found, tombstones=tombstones
+            asked=self._asked, videos=self.videos, keys=self.keys, places=self._folders.found, tombstones=tombstones
         )
         journal.write(self._review)
         save_tombstones(self._review, tombstones)
@@ -153,36 +154,36 @@ class Withdrawal:
         return done, failures
 
     def _surveys(self) -> Iterator[tuple[Path, Survey]]:
-        traces, reporter, release = self.traces, self._reporter, self.release()
-        kept = in_release.staying(release.manifest, traces) if release else []
+        keys, reporter, release = self.keys, self._reporter, self.release()
+        kept = in_release.staying(release.manifest, keys) if release else []
         current = {config.digest for config in release.manifest.configs.values()} if release else set()
         yield self._path, partial(self._swap_leftovers, RELEASE, self._path)
         yield self._path, self._release_erasures
         yield self._path.parent, self._push_leftovers
-        yield self._review, partial(review_erasures, self._review, traces, kept)
+        yield self._review, partial(review_erasures, self._review, keys, kept)
         for work in self._works:
             yield work, partial(self._with_tombstones, work)
-            yield work, partial(work_erasures, work, traces, {video.sha256 or "" for video in kept})
+            yield work, partial(work_erasures, work, keys, {video.sha256 or "" for video in kept})
         in_works = {erasure.path for work in self._works for erasure in arrow_erasures(work)}
         yield self._review, lambda: (e for e in arrow_erasures(self._review) if e.path not in in_works)
-        for folder in (*self._places.of("export"), *(p.path for p in self._places.gone if p.kind == "export")):
+        for folder in (*self._folders.of("export"), *(p.path for p in self._folders.gone if p.kind == "export")):
             yield folder, partial(self._swap_leftovers, EXPORT, folder)
             if (folder / MARKERS["export"]).exists():
-                yield folder, partial(exports.export_erasures, folder, traces, current, reporter)
+                yield folder, partial(exports.export_erasures, folder, keys, current, reporter)
         for folder in self._present("index"):
-            yield folder, partial(index_erasures, folder, traces)
+            yield folder, partial(index_erasures, folder, keys)
         serving = self._present("small copies")
-        smalls = {p.path: p for p in (*self._places.found, *small_copy_folders()) if p.kind == "small copies"}
+        smalls = {p.path: p for p in (*self._folders.found, *small_copy_folders()) if p.kind == "small copies"}
         for folder, small in smalls.items():
             yield folder, partial(self._small_copies, small, folder in serving)
-        yield self._path, partial(timeline_erasures, traces)
-        for folder in self._places.of("release"):
+        yield self._path, partial(timeline_erasures, keys)
+        for folder in self._folders.of("release"):
             if folder not in self._lineage:
                 yield folder, partial(self._in_remade_release, folder)
 
     def _in_remade_release(self, folder: Path) -> Iterator[Erasure]:
         if (folder / MANIFEST).exists() or (review_folder_of(folder) / JOURNAL).exists():
-            child = Withdrawal(folder, (), (), None, self._reporter, self)
+            child = Withdrawal(folder, (), (), None, self._reporter, parent=self)
 
             def carry_out() -> None:
                 if failures := child.carry_out()[1]:
@@ -193,10 +194,10 @@ class Withdrawal:
     def _release_erasures(self) -> Iterator[Erasure]:
         if release := self.release():
             withdrawn = sorted(self._tombstones)
-            yield from in_release.release_erasures(release, self.traces, withdrawn, self._templates, self._reporter)
+            yield from in_release.release_erasures(release, self.keys, withdrawn, self._templates, self._reporter)
 
     def _small_copies(self, small: Derived, by_name: bool) -> Iterator[Erasure]:
-        if erasures := list(small_copy_erasures(small, self.traces, by_name)):
+        if erasures := list(small_copy_erasures(small.path, small.videos, self.keys, by_name)):
             yield from self._with_tombstones(small.path)
             yield from erasures
 
@@ -215,14 +216,14 @@ class Withdrawal:
             yield Erasure(scratch, "the exports of a killed push", partial(shutil.rmtree, scratch))
 
     def _present(self, kind: DerivedKind) -> list[Path]:
-        return [folder for folder in self._places.of(kind) if (folder / MARKERS[kind]).exists()]
+        return [folder for folder in self._folders.of(kind) if (folder / MARKERS[kind]).exists()]
 
     def _is_in(self, other: Path) -> bool:
         try:
             footage = {video.sha256 or video.youtube_id or video.id for video in read_manifest(other).videos}
         except SurgLaViError:
             return True
-        return not footage.isdisjoint(self.traces.digests | self.traces.names)
+        return not footage.isdisjoint(self.keys.digests | self.keys.names)
 
 
 def _some(names: Sequence[str]) -> str:

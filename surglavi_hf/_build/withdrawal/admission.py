@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from surglavi_hf._build.decoding import fingerprint, store_fingerprint
 from surglavi_hf._build.probing import probe
-from surglavi_hf._build.withdrawal.register import Taken, add_to_register
+from surglavi_hf._build.withdrawal.register import Registered, add_to_register, located
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
@@ -37,17 +37,17 @@ def admit_files(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -
             copies[video.id].digests.append(video.digest)  # so that the next build need not decode it
         save_tombstones(batch.work.root, copies.values())
         corpus = _without(corpus, copies, batch)
-    taken = (
-        Taken(
+    entry = (
+        Registered(
             video=video.id,
             digest=video.digest,
-            path=str(video.path.resolve()),
+            path=str(located(video.path)),
             group=video.group,
             transcript=_transcript_digest(video, batch.work),
         )
         for video in corpus.videos
     )
-    add_to_register(batch.work.root, taken)
+    add_to_register(batch.work.root, entry)
     return corpus
 
 
@@ -92,14 +92,14 @@ def mostly(marks: set[str], known: list[str]) -> bool:
 
 def _copies(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -> dict[str, Tombstone]:
     """By video id, the tombstone of which it is another encoding, an excerpt or a longer cut."""
-    graves = {f"\0{tombstone.id}": tombstone for tombstone in tombstones}  # these names sort before any id
-    theirs = [(name, tombstone.prints) for name, tombstone in graves.items()]
+    by_name = {f"\0{tombstone.id}": tombstone for tombstone in tombstones}  # these names sort before any id
+    theirs = [(name, tombstone.prints) for name, tombstone in by_name.items()]
     ours = ((video.id, fingerprint(video, batch.cache_only)) for video in corpus.videos)
     copies, partly = {}, set()
     for copy in footage_copies(pair for pairs in (theirs, ours) for pair in pairs):
-        if copy.first in graves and copy.second not in graves:
+        if copy.first in by_name and copy.second not in by_name:
             if copy.share >= COPY_SHARE:
-                copies[copy.second] = graves[copy.first]
+                copies[copy.second] = by_name[copy.first]
             else:
                 partly.add(copy.second)
     for name in sorted(partly - copies.keys()):
@@ -139,11 +139,11 @@ def _transcript_digest(video: Video, work: WorkFolder) -> str | None:
         return None
 
 
-def _imported(video: Video) -> Taken:
+def _imported(video: Video) -> Registered:
     footage = video.segments[0].footage if video.segments else None
-    return Taken(
+    return Registered(
         video=video.id,
         youtube_id=video.youtube_id,
-        path=str(footage.path.resolve()) if isinstance(footage, Footage) else None,
+        path=str(located(footage.path)) if isinstance(footage, Footage) else None,
         rows=[row.id for row in video.segments if not row.id.startswith(f"{video.id}:")],
     )

@@ -8,9 +8,9 @@ from typing import Any
 
 from PIL import Image
 
-from surglavi_hf._build.withdrawal.gate import image_mark
-from surglavi_hf._build.withdrawal.register import Taken
-from surglavi_hf._build.withdrawal.traces import read_json
+from surglavi_hf._build.withdrawal.admission import image_mark
+from surglavi_hf._build.withdrawal.keys import read_json
+from surglavi_hf._build.withdrawal.register import Registered
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
@@ -24,7 +24,7 @@ from surglavi_hf._release.reader import Release
 from surglavi_hf._release.tombstones import Tombstone
 
 
-def make_tombstone(history: Sequence[Taken], release: Release | None, works: Sequence[Path]) -> Tombstone:
+def make_tombstone(history: Sequence[Registered], release: Release | None, works: Sequence[Path]) -> Tombstone:
     """`history` has each build's entry for one piece of footage, the release's last."""
     latest, tombstone = history[-1], Tombstone()
     entries = release.manifest.videos if release else []
@@ -37,10 +37,10 @@ def make_tombstone(history: Sequence[Taken], release: Release | None, works: Seq
             tombstone.images = sorted({image_mark(tombstone, i["bytes"]) for row in rows for i in row["images"]})
         return tombstone
     tombstone.digests = [latest.digest]
-    tombstone.transcript = next((taken.transcript for taken in reversed(history) if taken.transcript), None)
+    tombstone.transcript = next((entry.transcript for entry in reversed(history) if entry.transcript), None)
     tombstone.duration = (_cached(works, latest.digest, "probe") or {}).get("duration")
     prints = cached_prints(works, latest.digest)
-    for path in {Path(taken.path) for taken in history if taken.path}:
+    for path in {Path(entry.path) for entry in history if entry.path}:
         with suppress(OSError, SurgLaViError):  # the videos need not be at hand
             parts = parts_of(path)
             if (prints is None or len(parts) > 1) and file_digest(path) == latest.digest:

@@ -14,13 +14,12 @@ from surglavi_hf._files import write_text
 
 _ROW_ID = re.compile(r"(.+):[a-z]+:-?\d+--?\d+(?::\w+)*", re.DOTALL)
 _CONTENT_FIELDS = ("digest", "sha256", "footage")
-_BY_VIDEO = ("videos", "files", "written_but_not_spoken")
 _SUBJECTS = ("footage", "edits", "replacement", "correction", "vote", "decision")
 """The fields that say what a record is about. Without one of them, nothing of it is left."""
 _GONE: Any = object()
 
 
-class Traces(BaseModel):
+class VideoKeys(BaseModel):
     names: set[str] = set()
     """Their ids, now and in earlier builds, and their YouTube ids."""
     reused_names: set[str] = set()
@@ -33,8 +32,8 @@ class Traces(BaseModel):
     """Row ids that do not start with a name."""
     flags: set[str] = set()
 
-    def merged(self, other: "Traces") -> "Traces":
-        return Traces(**{field: values | getattr(other, field) for field, values in self})
+    def merged(self, other: "VideoKeys") -> "VideoKeys":
+        return VideoKeys(**{field: values | getattr(other, field) for field, values in self})
 
     def has_row(self, row: str) -> bool:
         return row in self.rows or bool((match := _ROW_ID.fullmatch(row)) and match[1] in self.names)
@@ -73,7 +72,7 @@ class Traces(BaseModel):
     def _is_theirs(self, item: Any, field: str) -> bool:
         if not isinstance(item, str):
             return False
-        if item in self.digests or (field in (*_BY_VIDEO, "footage") and item in self.names):
+        if item in self.digests or (field in ("videos", "footage") and item in self.names):
             return True
         return self.has_row(item) and (field == "rows" or item not in self.rows)
 
@@ -97,10 +96,10 @@ def read_json(path: Path) -> Any:
         raise SurgLaViError(f"{path} is damaged, so it cannot be cleaned: {error}. Repair or delete it.") from error
 
 
-def scrub_json(path: Path, traces: Traces, dry_run: bool = False) -> bool:
+def scrub_json(path: Path, keys: VideoKeys, dry_run: bool = False) -> bool:
     """Return whether the file held anything of theirs."""
     document = read_json(path)
-    if (cleaned := traces.scrubbed(document)) != document and not dry_run:
+    if (cleaned := keys.scrubbed(document)) != document and not dry_run:
         if cleaned is None:
             path.unlink()
         else:
