@@ -78,7 +78,7 @@ def withdraw(
     before = local.release()
     if templates and before:
         check_templates(as_path(templates), before.manifest.kind)
-    kept = before and before.manifest.model_copy(update={"videos": staying(before.manifest, local.keys)})
+    kept = before.manifest.model_copy(update={"videos": staying(before.manifest, local.keys)}) if before else None
     published, on_hub = _plan_on_hub(repo_id, kept, reporter) if repo_id else (None, [])
 
     erased, failures = local.plan() if dry_run else local.carry_out()

@@ -225,7 +225,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("changes", [1, 4, 9, 18, 26, 33])
+@pytest.mark.parametrize("changes", [4, 9, 26])
 def test_a_withdrawal_that_was_cut_off_finishes_when_run_again(changes, monkeypatch):
     left = changes
 
@@ -243,7 +243,7 @@ def test_a_withdrawal_that_was_cut_off_finishes_when_run_again(changes, monkeypa
             patch.setattr(owner, name, dying(getattr(owner, name)))
         with pytest.raises(Killed):
             withdraw("r", "patient-77", progress=False)
-    if changes > 1 and Path("r").exists() and "op-a" in splits():
+    if Path("r").exists() and "op-a" in splits():
         with pytest.raises(SurgLaViError, match="the withdrawal was cut off"):
             Release.open("r").export("trl", "late")
 

@@ -52,7 +52,8 @@ class Withdrawal:
         if release is None and not (journal.asked or read_tombstones(self._review)):
             read_manifest(path)  # says what is wrong
         read_review(self._review)  # a damaged line could not be told from the patient's
-        found = find_folders(path, release and release.manifest, given)
+        manifest = release.manifest if release else None
+        found = find_folders(path, manifest, given)
         self._folders = Folders(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
         self._works = [work for work in self._folders.of("work folder") if work.exists()]
         earlier = [*journal.tombstones, *read_tombstones(self._review, *self._works)]
@@ -62,7 +63,7 @@ class Withdrawal:
         tombstones, inherited = list(self._tombstones.values()), set()
         if parent and release:
             inherited = parent.keys.digests | renamed_imports(release, parent.keys.names, tombstones)
-        known = known_videos(release and release.manifest, self._review, self._works)
+        known = known_videos(manifest, self._review, self._works)
         self._selection = select(names, known, tombstones, journal, path, release, self._works, inherited)
         self.keys: VideoKeys = journal.keys.merged(keys_of(self._selection, known, path, release))
         self.videos = list(dict.fromkeys([*journal.videos, *self._selection.descriptions]))
