@@ -22,12 +22,28 @@ import datasets
 import huggingface_hub
 
 from surglavi_hf._cli.main import main
+from surglavi_hf._engine.local import LocalEngine
 from tests.support.beta import small_database
+from tests.support.engine import SameProcess
 from tests.support.hub import TOKEN, running_hub
 from tests.support.inputs import add_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _steps_in_this_process():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("surglavi_hf._engine.batch.LocalEngine", SameProcess)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _workers_where_marked(request, monkeypatch):
+    if request.node.get_closest_marker("workers"):
+        monkeypatch.setattr("surglavi_hf._engine.batch.LocalEngine", LocalEngine)
+    monkeypatch.setattr("tests.support.models.may_download", bool(request.node.get_closest_marker("slow")))
 
 
 @dataclass

@@ -34,6 +34,8 @@ class Narration:
     model: dict[str, str] | None
     guesses: list[str] = field(default_factory=list)
     """How the transcript was read, where that was a guess. Every build tells them."""
+    as_first_read: bool = False
+    """Whether an older reader found the same sentences, so that what was cached from those still holds."""
 
 
 def narrate(
@@ -55,6 +57,7 @@ def time_sentences(video: Video, context: Context, language: str, encoding: str 
         else None
     )
     key = written, kind, language, video.text_key
+    first_key = written, kind and kind[0], language, video.text_key  # as it was before readers had a version
 
     def make() -> Narration:
         narration = (
@@ -64,14 +67,15 @@ def time_sentences(video: Video, context: Context, language: str, encoding: str 
         )
         if video.transcript and context.work.digest_of(video.transcript) != written:
             raise changed(video)
-        return narration
+        earlier = context.work.peek(video.digest, "sentences", first_key, Narration)
+        return replace(narration, as_first_read=earlier is not None and earlier.sentences == narration.sentences)
 
     narration = context.work.cached(video.digest, "sentences", key, Narration, make)
     return replace(
         video,
         speech=None,
         sentences=tuple(narration.sentences),
-        text_key=key,
+        text_key=first_key if narration.as_first_read else key,
         unspoken=tuple(narration.unspoken),
         models={**video.models, "speech": narration.model} if narration.model else video.models,
         warnings=tuple(_warnings(video, narration)),

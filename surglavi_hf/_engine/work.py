@@ -93,6 +93,12 @@ class WorkFolder:
     def cached(self, video_digest: str, stage: str, inputs: object, kind: type[T], compute: Callable[[], T]) -> T:
         return self._remember(self.entry(video_digest, stage, inputs), kind, compute)
 
+    def peek(self, video_digest: str, stage: str, inputs: object, kind: type[T]) -> T | None:
+        """The entry if it is there. Nothing is computed."""
+        with suppress(FileNotFoundError, ValidationError):
+            return _adapter(kind).validate_json(self.entry(video_digest, stage, inputs).read_bytes())  # type: ignore[arg-type]
+        return None
+
     def cached_items(
         self, entry: Path, keys: Iterable[K], kind: type[dict[K, T]], compute: Callable[[list[K]], dict[K, T]]
     ) -> dict[K, T]:

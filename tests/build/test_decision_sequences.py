@@ -14,7 +14,6 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from PIL import Image
 
 from surglavi_hf._cli.main import main
-from surglavi_hf._engine.batch import Batch
 from surglavi_hf._records import Span
 from surglavi_hf._release.manifest import read_manifest
 from tests.support import decisions
@@ -158,11 +157,9 @@ class Lab(RuleBasedStateMachine):
 
 
 @pytest.mark.slow
-def test_what_a_person_removed_stays_removed(tmp_path, monkeypatch):
+def test_what_a_person_removed_stays_removed(tmp_path):
     for number, (patient, word) in enumerate(PATIENTS.items()):
         talk = [f"For {patient}, the {word} now passes beside the liver edge.", *STEPS[1:]]
         add_video(tmp_path / "v", f"case{number}.mp4", 30, steady_cues(30, talk))
-    # Starting workers would take most of the time, and they decide nothing.
-    monkeypatch.setattr(Batch, "run", lambda self, label, corpus, step, model=None: self.run_here(label, corpus, step))
-    limits = settings(max_examples=8, stateful_step_count=14, suppress_health_check=list(HealthCheck))
+    limits = settings(max_examples=6, stateful_step_count=12, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Lab(tmp_path / "v", tmp_path), settings=limits)

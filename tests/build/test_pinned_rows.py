@@ -41,6 +41,7 @@ def test_jsonl(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.workers
 def test_hierarchy(cli, clinic, tmp_path):
     model("minilm")
     cli("build", "hierarchy", clinic, "--out", tmp_path / "r", "--no-visual-filter", "--embed-frames", 2)

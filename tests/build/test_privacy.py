@@ -117,6 +117,7 @@ def hub_later(request):
     return lambda: request.getfixturevalue("hub")
 
 
+@pytest.mark.workers
 def test_a_burnt_in_name_is_masked_and_a_spoken_one_replaced_in_every_config_and_export(cli, load, tmp_path):
     model("names"), model(SIGLIP), model("faces")
     picture = Image.blend(texture(1, size=(320, 180)), Image.new("RGB", (320, 180), (170, 60, 60)), 0.8)

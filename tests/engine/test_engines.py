@@ -16,6 +16,8 @@ from tests.support.inputs import ROOT
 from tests.support.paused import paused_in
 from tests.support.steps import misbehave
 
+pytestmark = [pytest.mark.slow, pytest.mark.workers]
+
 
 def data_files(release):
     files = {path.relative_to(release): path.read_bytes() for path in release.rglob("*.parquet")}

@@ -23,8 +23,16 @@ _FETCH = {
 }
 
 
-@cache
+may_download = True
+
+
 def model(name):
+    assert may_download, "mark a test that needs a model as slow"
+    return _fetched(name)
+
+
+@cache
+def _fetched(name):
     try:
         _FETCH.get(name, lambda: locate_whisper(name))()
     except SurgLaViError as error:
