@@ -42,6 +42,7 @@ def build(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_release_concatenates_with_beta_and_says_how_it_was_made(build, load, beta_release, tmp_path):
     add_video(tmp_path / "v", "quiet.mp4", 5, cues=[])
     run = build()
@@ -59,6 +60,7 @@ def test_the_release_concatenates_with_beta_and_says_how_it_was_made(build, load
     assert json.loads((tmp_path / "r/surglavi.json").read_text())["made_by"]["caption"] == "the narration, unchanged"
 
 
+@pytest.mark.slow
 def test_stages_and_levels_switch_off(build, load, tmp_path):
     build("--no-segmentation", "--no-text-filter")
     rows = load(tmp_path / "r", "mixed", split="train")
@@ -67,6 +69,7 @@ def test_stages_and_levels_switch_off(build, load, tmp_path):
     assert set(load(tmp_path / "r", "unfiltered", split="train")["level"]) == {"coarse"}
 
 
+@pytest.mark.slow
 def test_frames_clips_and_source_videos_on_request(build, load, tmp_path):
     assert build("--no-segmentation", "--embed-frames", 2, "--clips", "--source-videos").status == 0
     row = load(tmp_path / "r", "frames", split="train")[0]
@@ -78,6 +81,7 @@ def test_frames_clips_and_source_videos_on_request(build, load, tmp_path):
     assert b"freea.mp4" not in (tmp_path / "r/videos/a.mp4").read_bytes()
 
 
+@pytest.mark.slow
 def test_both_kinds_share_the_transcript_and_the_split(clinic, cli, tmp_path):
     model("minilm")
     cli("build", "windows", clinic, "--out", tmp_path / "windows", "--work", tmp_path / "w", "--seed", 3)
@@ -114,6 +118,7 @@ def test_upper_levels_go_with_the_majority_of_their_fine_clips():
     assert [clip.is_surgical for clip in with_picture_verdicts(clips, votes)[5:]] == [True, False, False]
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_picture_filter_on_real_frames():
     with (SHARED / "frames/labels.csv").open() as file:
@@ -128,6 +133,7 @@ def test_the_picture_filter_on_real_frames():
     assert kinds[-2:] == ["graphic", "graphic"]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("kind", ["hierarchy", "windows"])
 def test_surgical_words_over_a_slide_are_dropped_for_the_picture(kind, cli, load, tmp_path):

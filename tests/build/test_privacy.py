@@ -33,6 +33,7 @@ def all_text(folder):
     return " ".join(str(pq.read_table(p).to_pylist()) if p.suffix == ".parquet" else p.read_text() for p in files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "cleaned"),
     [
@@ -61,6 +62,7 @@ def test_identifiers_go_and_eponyms_sizes_and_doses_stay(names, text, cleaned):
     assert redact(text, replacements(find_identifiers(text, names).items())) == (cleaned or text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "label",
     [
@@ -79,6 +81,7 @@ def test_file_names_are_flagged(names, label):
     assert find_in_label(label, names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "label",
     ["TKA_2", "Lap Nissen fundoplication", "hartmann_reversal_03", "00:12:31", "Cadiere Forceps", "LEFT, LATERAL"],
@@ -87,6 +90,7 @@ def test_plain_labels_are_not(names, label):
     assert not find_in_label(label, names)
 
 
+@pytest.mark.slow
 def test_flags_block_a_public_push_until_they_are_settled(cli, hub_later, tmp_path):
     model("names"), model("minilm")
     add_video(tmp_path / "v", "Okafor_Margaret.mp4", 20, steady_cues(20, [NAMED, *STEPS]))
@@ -117,6 +121,7 @@ def hub_later(request):
     return lambda: request.getfixturevalue("hub")
 
 
+@pytest.mark.slow
 @pytest.mark.workers
 def test_a_burnt_in_name_is_masked_and_a_spoken_one_replaced_in_every_config_and_export(cli, load, tmp_path):
     model("names"), model(SIGLIP), model("faces")
@@ -151,6 +156,7 @@ def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
         assert image[50:].max() < 10 < image[:40].mean()
 
 
+@pytest.mark.slow
 @needs_shared
 def test_a_speaker_is_masked_before_hooks_see_frames_and_a_full_face_and_a_written_name_go(load, tmp_path):
     model("names"), model(SIGLIP), model("faces")
@@ -172,6 +178,7 @@ def test_a_speaker_is_masked_before_hooks_see_frames_and_a_full_face_and_a_writt
     }
 
 
+@pytest.mark.slow
 def test_a_language_that_the_screen_cannot_read_is_a_flag_that_only_a_person_settles(cli, tmp_path):
     model("names")
     spanish = "ahora levantamos la vesícula con una pinza y exponemos el triángulo para colocar los clips."

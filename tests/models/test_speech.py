@@ -22,6 +22,7 @@ def narrate(scratch, starts):
     return samples, spans
 
 
+@pytest.mark.slow
 @needs_espeak
 def test_a_document_takes_the_times_of_the_speech(cli, load, tmp_path):
     videos = tmp_path / "videos"
@@ -60,6 +61,7 @@ def test_a_document_takes_the_times_of_the_speech(cli, load, tmp_path):
     assert json.loads((tmp_path / "r/surglavi.json").read_text())["models"]["speech"]["name"] == "openai/whisper-tiny"
 
 
+@pytest.mark.slow
 @needs_espeak
 def test_long_sound_is_cut_between_sentences(tmp_path):
     samples, spans = narrate(tmp_path, [2, 66, 74, 138])
@@ -81,6 +83,7 @@ def test_a_model_that_cannot_be_had_costs_only_the_videos_that_need_it(clinic, c
     assert str(tmp_path) not in (tmp_path / "r/surglavi.json").read_text()
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_narrated_videos_match_their_truth(cli, load, tmp_path):
     folder = SHARED / "narrated"

@@ -115,6 +115,7 @@ def test_an_inset_that_stays_is_masked(faces, camera, round_):
     assert found.box[0] > 0.75
 
 
+@pytest.mark.slow
 def test_a_stretch_outside_the_body_reaches_to_the_clean_looks_around_it():
     (found,) = findings(lambda time: (room if 2200 <= time < 4200 else tissue)(time, (128, 72)), 9000)
     assert (found.kind, found.spans) == ("out_of_body", (Span(1501, 4500),))
