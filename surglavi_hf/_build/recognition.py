@@ -21,8 +21,9 @@ from surglavi_hf._media.clips import UnreadableFootageError
 from surglavi_hf._media.sound import SAMPLE_RATE, Samples, read_sound
 from surglavi_hf._models.downloads import model_identity
 from surglavi_hf._models.speech import Whisper, prepare_whisper
-from surglavi_hf._models.whisper_files import WhisperFiles, locate_whisper
+from surglavi_hf._models.whisper_files import WhisperFiles, locate_whisper, terms_that_fit
 from surglavi_hf._records import Corpus, Cue, Span, Speech, Video
+from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._sources.transcripts.read import is_timed
 from surglavi_hf._stages.speech.languages import AUTO
@@ -67,10 +68,18 @@ def recognise_all(
     if_needed = partial(_if_needed, encoding=settings.encoding, silent_too=silent_too)
     if recogniser is None:
         step = partial(if_needed, recognise=partial(_by_whisper, settings=settings))
-        prepare = partial(prepare_whisper, settings.asr_model, batch.reporter)
-        return batch.run("Recognising speech", corpus, step, prepare)
+        return batch.run("Recognising speech", corpus, step, partial(_prepare, settings, batch.reporter))
     by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
     return batch.run_here("Recognising speech", corpus, partial(if_needed, recognise=by_hook))
+
+
+def _prepare(settings: VideoSettings, reporter: Reporter) -> None:
+    files, count = prepare_whisper(settings.asr_model, reporter), len(settings.glossary)
+    if (fitting := len(terms_that_fit(files, settings.glossary))) < count:
+        reporter.note(
+            f"Whisper takes about {fitting} of the glossary's {count} terms, chosen for each video by its name, title "
+            "and procedure. All of them serve to correct terms."
+        )
 
 
 def _if_needed(
