@@ -21,6 +21,7 @@ from surglavi_hf._stages.speech.sentences import sentences_from_cues
 _LEAST_AGREEMENT = 0.3
 _OVERRUN_SLACK = 500  # ms
 _MOST_QUOTED = 5
+_UNSPACED = ("zh", "yue", "ja", "th", "lo", "my", "km")  # older work folders hold their words joined by spaces
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def time_sentences(video: Video, context: Context, language: str, encoding: str 
         if video.transcript
         else None
     )
-    key = written, kind, language, video.text_key
+    key = written, kind, (language, "unspaced") if language in _UNSPACED else language, video.text_key
     first_key = written, kind and kind[0], language, video.text_key  # as it was before readers had a version
 
     def make() -> Narration:

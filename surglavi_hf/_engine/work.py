@@ -24,7 +24,7 @@ STAGE_VERSIONS = {
     "headers": 1,
     "frame_times": 1,
     "speech": 1,
-    "sentences": 2,
+    "sentences": 1,
     "windows": 1,  # no longer written, but older folders hold it
     "frames": 1,
     "prints": 1,

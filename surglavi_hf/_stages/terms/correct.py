@@ -120,6 +120,9 @@ def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
     if heard.capital and english.name_share(heard.words[0]) is not None:
         return reading.in_phrase
     if len(heard.words) > 1:
+        content = " ".join(word for word in heard.words if word not in english.FUNCTION_WORDS)
+        if heard.words[-1] in english.FUNCTION_WORDS and alters_meaning(content, reading.key, False):
+            return False  # "endometrioma is"
         if reading.in_phrase or any(map(evidence.is_rare, heard.words)):
             return True
         return evidence.is_expected(reading.key) and not all(map(evidence.is_frequent, heard.words))  # "blood loss"
