@@ -30,6 +30,20 @@ def test_only_rows_that_will_be_released_are_counted_and_drawn(windows_release):
 
 
 @pytest.mark.slow
+def test_the_card_counts_no_sampled_row_that_a_flag_has_taken_out(windows, out):
+    footage = read_manifest(out).videos[0].sha256
+    face = Flag(id="f", video="a", footage=footage, kind="face", place="picture", spans=[Span(0, 6000)])
+    save_flags(review_folder_of(out), [face])
+    reviewer = Reviewer(out)
+    for row in reviewer.draw(100):
+        reviewer.decide(row, verdict="accepted")
+    shown = reviewer.rule("f", "confirmed")["progress"]
+    windows()
+    assert read_manifest(out).review.sample_size == shown["sample"]["judged"] == shown["kept"] == 4
+    assert len(rows_of(out, "windows")) == 4
+
+
+@pytest.mark.slow
 def test_a_row_whose_narration_was_corrected_was_not_accepted_as_built(windows, out):
     reviewer = Reviewer(out)
     for row in reviewer.draw(100):

@@ -19,6 +19,7 @@ export function openEditor(options) {
   $("draft").value = edit.text;
   placeEditor();
   $("draft").focus();
+  if (edit.anchor === "term") $("draft").select();
 }
 
 export function placeEditor() {

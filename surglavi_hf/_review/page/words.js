@@ -9,7 +9,7 @@ export const FLAG_KINDS = {
   face: "A face",
   address: "An address",
   age: "An age over 89",
-  language: "Speech in a language that the screen cannot read",
+  language: "A language that the screen cannot read",
   out_of_body: "A view outside the body",
   overlay: "Text in the picture",
 };
