@@ -72,6 +72,8 @@ def read_value_lines(path: Path, video: str, classes: Sequence[str]) -> Track:
 
 
 def _whole(text: str) -> int | None:
+    if text.isdecimal() and len(text) <= 12:
+        return int(text)
     if not _NUMBER.fullmatch(text):
         return None
     value = float(text.replace(",", "."))
@@ -88,7 +90,13 @@ def _lines(path: Path, looks_like_data: Callable[[list[str]], bool]) -> tuple[li
     place = 0
     for line, text in enumerate(lines, 1):
         try:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            # An hour of Cholec80 has 90,000 lines, and a reader for each would take most of the time.
+            is_plain = '"' not in text and separator != " "
+            cells = (
+                text.split(separator)
+                if is_plain
+                else next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            )
         except csv.Error as error:
             raise SurgLaViError(f"{path.name}, line {line}, cannot be read: {error}.") from error
         cells = list(map(str.strip if text.isascii() else tidy, cells))
