@@ -15,7 +15,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from surglavi_hf import HierarchyBuilder, Release
+from surglavi_hf import HierarchyBuilder
+from surglavi_hf._release.reader import open_release
+from surglavi_hf._release.score.questions import release_baselines
 from surglavi_hf._stages.questions.facts import Facts
 from surglavi_hf._stages.questions.from_labels import label_questions
 from tests.support.labels import Truth, placed, stored_rows, write_table
@@ -75,7 +77,7 @@ def main(data, scratch):
     validation = stored_rows(release, "qa", ["validation"])
     phases = Counter(row["answer"].split(". ")[-1] for row in validation if row["question_type"] == "phase")
     print(f"The commonest answer to 'which phase': {max(phases.values()) / phases.total():.1%} of {phases.total()}")
-    for own in Release.open(release, progress=False).check().blind_baseline:
+    for own in release_baselines(open_release(release)):
         print(f"{own.name}: {own.questions} questions, blind {own.blind:.1%}, chance {own.chance:.1%}")
 
 

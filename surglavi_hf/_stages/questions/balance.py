@@ -4,6 +4,7 @@ So whoever sees only the question can do no better than chance, within one video
 """
 
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from string import ascii_uppercase
 
@@ -29,6 +30,17 @@ def open_set(
     text, names = chance.choice(wordings), list(answers)
     for answer in chance.sample(names, min(len(names), _MOST_ANSWERS)) if len(names) > 1 else ():
         yield asked(type, form, text, capitalised(answer), answers[answer]())
+
+
+def evened(sets: Sequence[frozenset[str]], chance: random.Random) -> list[frozenset[str]]:
+    """Some of the sets, so that no name is in more than half. Or naming the usual instruments would score well."""
+    kept = chance.sample(list(sets), len(sets))
+    while len(kept) > 2:
+        name, count = Counter(name for names in kept for name in sorted(names)).most_common(1)[0]
+        if 2 * count <= len(kept):
+            break
+        kept.remove(next(names for names in kept if name in names))
+    return kept
 
 
 def choice_set(

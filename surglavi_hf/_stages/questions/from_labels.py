@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from surglavi_hf._records import LabelRole, Question, Span
 from surglavi_hf._stages.labels.wording import be, doing, is_plural
-from surglavi_hf._stages.questions.balance import Draw, choice_set, open_set, yes_no_pair
+from surglavi_hf._stages.questions.balance import Draw, choice_set, evened, open_set, yes_no_pair
 from surglavi_hf._stages.questions.facts import CLIP, Facts, Shown, instruments, only, sole_act, with_evidence
 from surglavi_hf._stages.questions.over_time import order_questions, when_questions
 
@@ -69,7 +69,7 @@ def _what_next(facts: Facts, role: LabelRole, chance: random.Random) -> Iterator
 
 def _instruments(facts: Facts, chance: random.Random) -> Iterator[Question]:
     sets = facts.spans_by(instruments)
-    lists = {", ".join(sorted(names)): spans for names, spans in sets.items()}
+    lists = {", ".join(sorted(names)): sets[names] for names in evened(list(sets), chance)}
     wordings = ["Which instruments are in view?", "Which instruments can be seen in this clip?"]
     yield from open_set("instruments", "list", wordings, _draws(facts, lists, "instrument", chance), chance)
     # Labels do not tell two graspers apart, so it is kinds that are counted.

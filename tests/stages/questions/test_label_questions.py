@@ -73,6 +73,12 @@ def test_with_real_labels():
     )
 
 
+def test_no_instrument_is_in_most_lists(tmp_path):
+    _, rows = rows_of([invented_tables(tmp_path, "a", 500) / "actions.csv"])
+    lists = [row["answer"].lower().split(", ") for row in rows if row["question_type"] == "instruments"]
+    assert 2 * max(Counter(name for names in lists for name in names).values()) <= len(lists) > 2
+
+
 def test_partial_labels_deny_no_instrument(tmp_path):
     _, rows = rows_of([invented_tables(tmp_path, "a", 500) / "actions.csv"], complete=False)
     assert {(row["question_type"], row["answer_form"]) for row in rows} == {
