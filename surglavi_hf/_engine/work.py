@@ -1,6 +1,7 @@
 """The work folder: one readable file per video and stage, named after all that it depends on."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._files import file_digest, file_signature, read_versioned, value_digest, write_text
+from surglavi_hf._files import atomic_file, file_digest, file_signature, read_versioned, value_digest, write_text
 
 MARKER = "surglavi-work.json"
 REPORT = "report.json"
@@ -95,8 +96,8 @@ class WorkFolder:
 
     def peek(self, video_digest: str, stage: str, inputs: object, kind: type[T]) -> T | None:
         """The entry if it is there. Nothing is computed."""
-        with suppress(FileNotFoundError, ValidationError):
-            return _adapter(kind).validate_json(self.entry(video_digest, stage, inputs).read_bytes())  # type: ignore[arg-type]
+        with suppress(FileNotFoundError, ValueError):
+            return _read(self.entry(video_digest, stage, inputs), kind)
         return None
 
     def cached_items(
@@ -105,8 +106,8 @@ class WorkFolder:
         """Results that gather from build to build. Each addition is a file of its own, so two builds lose none."""
         known: dict[K, T] = {}
         for path in sorted(entry.parent.glob(f"{entry.stem}-*.json")):
-            with suppress(ValidationError):
-                known |= _adapter(kind).validate_json(path.read_bytes())
+            with suppress(ValueError):
+                known |= _read(path, kind)
         wanted = list(dict.fromkeys(keys))
         if missing := [key for key in wanted if key not in known]:
             known |= self._remember(
@@ -114,23 +115,46 @@ class WorkFolder:
             )
         return {key: known[key] for key in wanted}
 
+    def cached_file(self, path: Path, write: Callable[[Path], object]) -> Path:
+        """An entry that is not JSON. Its digest lies beside it, unless an earlier version wrote it."""
+        note = path.with_name(f"{path.name}.sha256")
+        if not path.exists() or (note.exists() and note.read_bytes() != file_digest(path).encode()):
+            self.require_writable()
+            with atomic_file(path) as unfinished:
+                write(unfinished)
+                write_text(note, file_digest(unfinished))
+        return path
+
     def require_writable(self) -> None:
         if self.look_only:
             raise NotCachedError
 
     def _remember(self, entry: Path, kind: type[T], compute: Callable[[], T]) -> T:
-        adapter = _adapter(kind)  # type: ignore[arg-type]
-        with suppress(FileNotFoundError, ValidationError):  # a damaged entry is made again
-            return adapter.validate_json(entry.read_bytes())
+        with suppress(FileNotFoundError, ValueError):  # a damaged entry is made again
+            return _read(entry, kind)
         self.require_writable()
         value = compute()
-        write_text(entry, adapter.dump_json(value).decode())
+        content = _adapter(kind).dump_json(value)  # type: ignore[arg-type]
+        write_text(entry, (content + b"\n" + _checksum(content)).decode())
         return value
 
 
 def work_folder_of(release: Path) -> Path:
     """The commands' default."""
     return release.resolve().with_name(f"{release.resolve().name}.work")
+
+
+def _read(entry: Path, kind: type[T]) -> T:
+    """Raises ValueError if it is damaged. An entry of an earlier version has no checksum."""
+    content, has_checksum, checksum = entry.read_bytes().partition(b"\n")
+    if has_checksum and checksum != _checksum(content):
+        raise ValueError(entry)
+    return _adapter(kind).validate_json(content)  # type: ignore[arg-type]
+
+
+def _checksum(content: bytes) -> bytes:
+    """Its bits are spaces and tabs, so that the file stays plain JSON."""
+    return f"{zlib.crc32(content):032b}".replace("0", " ").replace("1", "\t").encode()
 
 
 @cache

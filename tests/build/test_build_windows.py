@@ -153,13 +153,40 @@ def test_a_rebuild_serves_new_rows_and_redoes_only_what_changed(clinic, cli, loa
     assert sorted(path.name.split("-")[0] for path, _ in entries(work).items() - cached.items()) == ["sentences"]
 
 
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+@pytest.mark.slow
 def test_damaged_cache_entries_are_made_again(clinic, cli, tmp_path):
-    cli("build", "windows", clinic, "--out", tmp_path / "r")
+    build = ["build", "windows", clinic / "c.mp4", "--out", tmp_path / "r", "--clips", "--source-videos"]
+    cli(*build)
     first = contents(tmp_path / "r")
-    for path in entries(tmp_path / "r.work"):
-        path.write_bytes(path.read_bytes()[:20])
-    assert cli("build", "windows", clinic, "--out", tmp_path / "r").status == 0
-    assert contents(tmp_path / "r") == first
+    for damage in (lambda content: content[:20], lambda content: flipped(content, len(content) // 2)):
+        for path in entries(tmp_path / "r.work"):
+            path.write_bytes(damage(path.read_bytes()))
+        assert cli(*build).status == 0
+        assert contents(tmp_path / "r") == first
+
+
+@pytest.mark.slow
+def test_a_file_size_limit_never_gives_a_smaller_release(clinic, windows_release):
+    before = contents(windows_release)
+    build = [sys.executable, "-m", "surglavi_hf", "build", "windows", clinic, "--out", windows_release]
+    run = subprocess.run(
+        ["sh", "-c", 'ulimit -f 80; exec "$@"', "-", *build, "--jpeg-quality", "80"], capture_output=True
+    )
+    assert (run.returncode, contents(windows_release)) == (2, before)
+    assert b"too large" in run.stderr
+
+
+def test_a_damaged_split_names_the_way_out(clinic, cli, tmp_path):
+    build = ["build", "windows", clinic / "c.mp4", "--out", tmp_path / "r"]
+    cli(*build)
+    (tmp_path / "r.work/splits.json").write_text("")
+    assert "Delete it: the build then takes the split from the release" in cli(*build).err
+    (tmp_path / "r.work/splits.json").unlink()
+    assert cli(*build).status == 0
 
 
 def test_the_split_survives_added_videos_and_a_lost_work_folder(clinic, cli, tmp_path):

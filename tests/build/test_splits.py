@@ -75,7 +75,9 @@ def test_a_renamed_video_and_a_patients_new_video_follow_the_old(split):
 
 def test_videos_found_to_belong_together_end_in_train_with_a_warning(split, caplog):
     split([Member("a", 90, None), Member("b", 10, None)])
-    assert set(split([Member("a", 90, None, ties=("g",)), Member("b", 10, None, ties=("g",))]).values()) == {"train"}
+    assert set(
+        split([Member("a", 90, None, group_keys=("g",)), Member("b", 10, None, group_keys=("g",))]).values()
+    ) == {"train"}
     assert "a, b belong together" in caplog.text
 
 
