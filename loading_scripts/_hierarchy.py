@@ -4,6 +4,7 @@ from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hierarchy import hierarchy_recipe
 from surglavi_hf._build.segmenting import mark_all_invented, real_sentences
 from surglavi_hf._build.videos import VideoSteps
+from surglavi_hf._build.withdrawal.admission import admit_files
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._release.layout import HIERARCHY
 from surglavi_hf._release.review_folder import Review
@@ -40,7 +41,8 @@ class HierarchyBuilder(VideoBuilder):
         """A language model's requests and tokens. This transcribes what is not yet transcribed, and sends nothing."""
         with Batch(self._work, self._options, self._reporter) as batch:
             steps = VideoSteps(self._folder(), self._settings, self._hooks.recogniser, self._review(), batch)
-            corpus = steps.screen_text(steps.source()).map(mark_all_invented)
+            corpus = steps.narrate(admit_files(steps.source(), self._tombstones(), batch))
+            corpus = steps.screen_text(corpus).map(mark_all_invented)
         for failure in corpus.failures:
             self._reporter.warn(failure.message)
         texts = ([sentence.text for sentence in real_sentences(video)] for video in corpus.videos)
