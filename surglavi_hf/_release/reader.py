@@ -12,6 +12,7 @@ from typing import IO
 import datasets
 import huggingface_hub
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from huggingface_hub import errors
 from huggingface_hub.utils import httpx
@@ -22,6 +23,9 @@ from surglavi_hf._release.layout import LAYOUTS, Layout, Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
 from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._release.tombstones import require_withdrawals_done
+
+Among = tuple[str, Collection[str]]
+"""A text column, and the values for which rows are read."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +92,16 @@ class Release:
     def columns(self, config: str) -> list[str]:
         return self.schema(config).names
 
-    def rows(self, config: str, split: str, columns: list[str] | None = None) -> Iterator[Row]:
+    def rows(
+        self, config: str, split: str, columns: list[str] | None = None, among: Among | None = None
+    ) -> Iterator[Row]:
         """One row group in memory at a time. An image is a dict with the JPEG under "bytes"."""
+        values = pa.array(list(among[1]), pa.string()) if among else None
         for name in self.manifest.configs[config].splits[split].files:
             with self._parquet(name) as file:
                 for group in range(file.num_row_groups):
-                    yield from file.read_row_group(group, columns).to_pylist()
+                    table = file.read_row_group(group, columns)
+                    yield from _as_rows(table.filter(pc.is_in(table[among[0]], values)) if among else table)
 
     def load(self, config: str, cache_dir: Path | None = None) -> datasets.DatasetDict:
         self.splits(config)
@@ -153,6 +161,18 @@ class Release:
             files = huggingface_hub.HfFileSystem(skip_instance_cache=True)
             return files.open(f"datasets/{self.repo_id}@{self.commit}/{name}", "rb")
         return (self.path / name).open("rb")
+
+
+def _as_rows(table: pa.Table) -> Iterator[Row]:
+    """As `to_pylist`, in half the time. NumPy gives plain columns quickly, but would make NaN of a missing number."""
+    columns = [
+        column.to_numpy().tolist()
+        if column.type == pa.string() or (pa.types.is_primitive(column.type) and not column.null_count)
+        else column.to_pylist()
+        for column in table.columns
+    ]
+    names = table.column_names
+    return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
 
 
 def is_hub_id(source: str | Path, revision: str | None = None) -> bool:

@@ -13,6 +13,7 @@ from surglavi_hf._records import Prompt, Segment, Span
 from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import Release
 from surglavi_hf._sources.locate import VideoFinder
+from surglavi_hf._stages.cut.parents import Outline
 
 NOWHERE = Span(-1, -1)
 """Stands for the span of a row that has no times."""
@@ -32,10 +33,9 @@ def span_of(start: Any, end: Any) -> Span | None:
     return Span.from_seconds(float(start), float(end))
 
 
-def outline(row: Row) -> Segment:
-    """Where a row lies, and whether it is kept. It has no text, so all of a release's fit in memory."""
+def outline(row: Row) -> Outline:
     span = span_of(row["t_start"], row["t_end"]) or NOWHERE
-    return Segment(row["id"], row["video"], row.get("level") or "window", span, None, reason=row.get("filter_reason"))
+    return Outline(row["id"], row.get("level") or "window", span, row.get("filter_reason"))
 
 
 def is_spoken(row: Row) -> bool:

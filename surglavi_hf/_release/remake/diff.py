@@ -1,5 +1,6 @@
 """What differs between two releases."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from difflib import SequenceMatcher
@@ -182,7 +183,8 @@ def _comparable(row: Row, ignored: set[str]) -> Row:
     if row.get("labels"):
         row["labels"] = {kind: found for kind, found in sorted(row["labels"].items()) if found} or None
     for name in (name for name in MEDIA if row.get(name)):
-        row[name] = row_digest({name: row[name]})
+        files = row[name] if isinstance(row[name], list) else [row[name]]
+        row[name] = [hashlib.sha256(file["bytes"]).digest() for file in files]
     return {name: value for name, value in row.items() if value is not None and name not in ignored}
 
 

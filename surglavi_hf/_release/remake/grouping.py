@@ -1,7 +1,8 @@
 """Which videos of several releases belong together, and so the split of each."""
 
 import io
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from PIL import Image
@@ -16,6 +17,9 @@ from surglavi_hf._release.splits import SPLITS
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import youtube_id_in_name
 from surglavi_hf._stages.cut.windows import frame_times
+
+_SAID = ("video", "narration", "caption", "text_source", "caption_source")
+_WORD, _RUN, _LEAST_RUNS = re.compile(r"\w+"), 5, 15
 
 
 def settle_splits(sources: Sequence[Taken], reporter: Reporter) -> None:
@@ -80,7 +84,7 @@ def _copies(
         pictured = [s for s in sources if s.release.layout.images_config in s.release.manifest.configs]
         prints = _prints(pictured) if len(pictured) > 1 else {}
         alike = [(copy.first, copy.second) for copy in footage_copies(prints.items())]
-        worded = [(copy.first, copy.second) for copy in narration_copies(_narration(sources))]
+        worded = [(copy.first, copy.second) for copy in narration_copies(_worth_comparing(_narration(sources), homes))]
     yield from (pair for pair in alike if homes[pair[0]] != homes[pair[1]])
     # One script that is read over many operations does not make them one.
     scripted = {name for a, b in worded if homes[a] == homes[b] and numbers[a] != numbers[b] for name in (a, b)}
@@ -109,10 +113,23 @@ def _narration(sources: Iterable[Taken]) -> dict[str, list[str]]:
     texts = defaultdict(list)
     for source in sources:
         release = source.release
-        for split, row in stored_rows(release, release.layout.config(release.default_config), media=False):
+        for split, row in stored_rows(release, release.layout.config(release.default_config), columns=_SAID):
             if (video := source.videos.get((row["video"], split))) and is_spoken(row):
                 texts[video.id].append(row["narration"] or row["caption"] or "")
     return texts
+
+
+def _worth_comparing(texts: Mapping[str, list[str]], homes: Mapping[str, set[Hashable]]) -> dict[str, list[str]]:
+    """Of the largest part, only the videos that share some runs of words with the rest. The true test is slow."""
+
+    def runs(video: str) -> set[int]:
+        words = _WORD.findall(" ".join(texts[video]).casefold())
+        return set(map(hash, zip(*(words[start:] for start in range(_RUN)), strict=False)))
+
+    largest = {part for part, _ in Counter(part for video in texts for part in homes[video]).most_common(1)}
+    others = {video for video in texts if homes[video] != largest}
+    theirs = {run for video in others for run in runs(video)}
+    return {v: own for v, own in texts.items() if v in others or len(runs(v) & theirs) >= _LEAST_RUNS}
 
 
 def _connected(keys: Mapping[str, Collection[Hashable]]) -> Iterator[list[str]]:

@@ -2,23 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Segment
 from surglavi_hf._release.draft import Draft, count_reasons
-from surglavi_hf._release.layout import Layout, Row
+from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import PartEntry, VideoEntry
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.remake.grouping import settle_splits
 from surglavi_hf._release.remake.licences import merged_licence
 from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, part_of_each_video, parts_of, relinked
-from surglavi_hf._release.remake.stored import SOURCE, Taken, layout_of, make_draft, row_digest, stored_rows
+from surglavi_hf._release.remake.stored import OUTLINE, SOURCE, Taken, layout_of, make_draft, row_digest, stored_rows
 from surglavi_hf._release.segments import outline
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import part_slug
+from surglavi_hf._stages.cut.parents import Outline
 
 _FOLLOW_FROM_THE_MERGE = ("id", "video", "parent_id", SOURCE)
 
@@ -119,51 +119,66 @@ def _require_same_protection(first: tuple[VideoEntry, str], video: VideoEntry, s
 def _take_rows(sources: Sequence[Taken], layout: Layout, reporter: Reporter) -> Counter[str]:
     """Fill in each source's ids and parents, and each video's counts. Returns the kept rows by part."""
     held = Counter(video for source in sources for video in {entry.id for entry in source.videos.values()})
-    ids: set[str] = set()
-    owners: dict[tuple[str, str, bytes], int] = {}
-    touched = {video for video, holders in held.items() if holders > 1}
-    by_part: Counter[str] = Counter()
-    by_video: Counter[str] = Counter()
-    questions = [name for source in sources for name in source.release.question_configs]
-    names = [layout.kept_config, layout.candidates_config, *questions]
+    shared = {video for video, holders in held.items() if holders > 1}
+    ids, renamed = set[str](), set[str]()
+    by_part, by_video = Counter[str](), Counter[str]()
+    names = [layout.kept_config, layout.candidates_config, *(n for s in sources for n in s.release.question_configs)]
     configs = [config for name in dict.fromkeys(names) for config in layout.configs if config.name == name]
-    with reporter.task("Comparing rows", len(configs) * len(sources)) as set_done:
-        for done, (config, (number, source)) in enumerate((c, s) for c in configs for s in enumerate(sources)):
-            assert source.ids is not None
-            for split, row in stored_rows(source.release, config, media=False):
-                video = source.videos.get((row["video"], split))
-                if video is None or ("filter_reason" in row and not row["filter_reason"]):
-                    continue
-                built_as = _built_as(row["id"], source)
-                if held[video.id] > 1 and owners.setdefault((video.id, built_as, _content(row)), number) != number:
-                    continue
-                part = source.part_of(row)
-                new = built_as if built_as not in ids else _free(built_as + _suffix(part), ids)
-                ids.add(new)
-                source.ids[row["id"]] = new
-                if config.name == layout.kept_config:
-                    by_part[part] += 1
-                    by_video[video.id] += 1
-                if new != row["id"]:
-                    touched.add(video.id)
-            set_done(done + 1)
-    _recount(sources, layout, touched, by_video)
+    with reporter.task("Comparing rows", len(configs)) as set_done:
+        for done, config in enumerate(configs, 1):
+            for source, repeats in zip(sources, _repeats(sources, config, shared), strict=True):
+                assert source.ids is not None
+                for video, row in _outlines(source, config):
+                    if row["id"] in repeats:
+                        continue
+                    part, new = source.part_of(row), _built_as(row["id"], source)
+                    new = _free(new + _suffix(part), ids) if new in ids else new
+                    ids.add(new)
+                    source.ids[row["id"]] = new
+                    if new != row["id"]:
+                        renamed.add(video)
+                    if config.name == layout.kept_config:
+                        by_part[part] += 1
+                        by_video[video] += 1
+            set_done(done)
+    _recount(sources, layout, shared | renamed, by_video)
     return by_part
+
+
+def _outlines(source: Taken, config: Config, videos: set[str] | None = None) -> Iterator[tuple[str, Row]]:
+    """Each row with the new name of its video. Of `unfiltered` only the dropped, as the kept ones are met elsewhere."""
+    among = {old for (old, _), video in source.videos.items() if videos is None or video.id in videos}
+    columns = "id", "video", "filter_reason", SOURCE
+    for split, row in stored_rows(source.release, config, columns=columns, among=("video", among)) if among else ():
+        if (video := source.videos.get((row["video"], split))) and row.get("filter_reason", True):
+            yield video.id, row
+
+
+def _repeats(sources: Sequence[Taken], config: Config, shared: set[str]) -> Iterator[set[str]]:
+    """For each source, the ids of the rows that an earlier source has too. Only rows with one id are read whole."""
+    keys = [{row["id"]: (v, _built_as(row["id"], s)) for v, row in _outlines(s, config, shared)} for s in sources]
+    holders = Counter(key for own in keys for key in set(own.values()))
+    seen: set[tuple[tuple[str, str], bytes]] = set()
+    for source, own in zip(sources, keys, strict=True):
+        contested = [row for row, key in own.items() if holders[key] > 1]
+        rows = stored_rows(source.release, config, media=False, among=("id", contested)) if contested else ()
+        contents = {row["id"]: (own[row["id"]], _content(row)) for _, row in rows}
+        yield {row for row, content in contents.items() if content in seen}
+        seen.update(contents.values())
 
 
 def _recount(sources: Sequence[Taken], layout: Layout, touched: set[str], rows: Counter[str]) -> None:
     """Count and link anew the videos whose rows were renamed, or came from several sources."""
-    clips: dict[str, list[Segment]] = defaultdict(list)
+    clips: dict[str, list[Outline]] = defaultdict(list)
     has_dropped = any(config.name == layout.candidates_config for config in layout.configs)
     config = layout.config(layout.candidates_config if has_dropped else layout.kept_config)
     for source in sources:
         if any(video.id in touched for video in source.videos.values()):
-            for split, row in stored_rows(source.release, config, media=False):
+            for split, row in stored_rows(source.release, config, columns=OUTLINE):
                 video = source.videos.get((row["video"], split))
                 if video and video.id in touched and source.ids and row["id"] in source.ids:
-                    clips[video.id].append(replace(outline(row), id=source.ids[row["id"]], video=video.id))
-    every = [clip for own in clips.values() for clip in own]
-    parents = relinked((c for c in every if not c.reason), (c for c in every if c.reason)) if layout.has_levels else {}
+                    clips[video.id].append(outline(row | {"id": source.ids[row["id"]]}))
+    parents = relinked(clips.values()) if layout.has_levels else {}
     videos = {video.id: video for source in sources for video in source.videos.values()}
     for source in sources:
         source.parents = parents

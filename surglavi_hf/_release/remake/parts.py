@@ -1,15 +1,12 @@
 """What a selected or merged release records of the builds that its rows come from."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from surglavi_hf._records import Segment, Video
 from surglavi_hf._release.manifest import Manifest, PartEntry, ScreenEntry
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.remake.stored import SOURCE, layout_of, stored_rows
-from surglavi_hf._stages.cut.parents import link_parents
+from surglavi_hf._stages.cut.parents import Outline, find_parents
 
 NOT_SELECTED = "not_selected"
 _SHARED = ("origin", "license", "settings", "models", "made_by", "counts", "screen", "review", "review_log")
@@ -69,17 +66,13 @@ def manifest_of(
     return Manifest.model_validate(common | made | {"parts": parts, "review_log": log})
 
 
-def relinked(clips: Iterable[Segment], dropped: Iterable[Segment]) -> Mapping[str, str | None]:
-    """By id, the parent that each row has among these kept clips, as a build would link them."""
-    by_video = defaultdict(list)
-    for clip in (*clips, *(replace(clip, reason=clip.reason or NOT_SELECTED) for clip in dropped)):
-        by_video[clip.video].append(clip)
+def relinked(videos: Iterable[Iterable[Outline]]) -> dict[str, str | None]:
+    """By id, the parent that each row has among the rows of its video, as a build would link them."""
     parents = {}
-    for video, own in by_video.items():
-        own.sort(key=lambda clip: (len(clip.id), clip.id))  # of two with one span, β's lower number is the parent
-        parents |= {
-            clip.id: clip.parent_id for clip in link_parents(Video(video, Path(), segments=tuple(own))).segments
-        }
+    for rows in videos:
+        clips = sorted(rows, key=lambda clip: (len(clip.id), clip.id))  # of two with one span, β's lower number wins
+        found = find_parents(clips)
+        parents |= {clip.id: found.get(clip.id) for clip in clips}
     return parents
 
 

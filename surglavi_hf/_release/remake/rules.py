@@ -21,7 +21,7 @@ _MOST_NAMED = 10
 
 @dataclass
 class ColumnRule:
-    """The column has one of the values. Letter case does not count, and "a, b" is either procedure."""
+    """The column has one of the values. Letter case does not count. The procedure "a_b, c" is "a b" or "c"."""
 
     column: str
     wanted: Collection[str]
@@ -37,12 +37,13 @@ class ColumnRule:
             raise SurgLaViError(f"There is no column {column!r} to select by. Choose from {', '.join(columns)}.")
         if not (wanted := list(dict.fromkeys(_words(values)))):
             raise SurgLaViError(f"Give {column} a value to select by.")
-        return cls(found, wanted)
+        return cls(found, [value.replace("_", " ") for value in wanted] if found in _LISTS_IN_TEXT else wanted)
 
     def values(self, row: Row) -> set[str]:
         is_label = self.column.startswith("labels.")
         found = set(_words((row.get("labels") or {}).get(self.column[7:]) if is_label else row.get(self.column)))
         if self.column in _LISTS_IN_TEXT:
+            found = {value.replace("_", " ") for value in found}
             found |= {name for value in found for name in re.split(r"\s*[,;]\s*", value) if name}
         return found
 
@@ -93,6 +94,11 @@ class Rules:
         rules = [ColumnRule.of(column, values, columns) for column, values in wanted]
         return cls(rules, list(_words(phrases)), function, on_disk)
 
+    @property
+    def columns_read(self) -> list[str]:
+        texts = ["caption", "narration", "text_source"] if self.phrases or self.function else []
+        return [*("labels" if rule.column.startswith("labels.") else rule.column for rule in self.columns), *texts]
+
     def failed_by(self, row: Row, text: str) -> list[str | None]:
         """For each condition that the row fails: the column, if that is because it is empty."""
         verdicts = [(rule.column, rule.holds(row)) for rule in self.columns]
@@ -125,8 +131,8 @@ class Rules:
 
 def _words(value: Any) -> Iterator[str]:
     """Any value, or each of several, as text in which 15 equals 15.0 and True equals true."""
-    if isinstance(value, Collection) and not isinstance(value, str | Mapping):
+    if not isinstance(value, str) and isinstance(value, Collection) and not isinstance(value, Mapping):
         for item in value:
             yield from _words(item)
     elif value is not None and (text := " ".join(str(value).casefold().replace("’", "'").split())):
-        yield re.sub(r"^(\d+)\.0$", r"\1", text)
+        yield text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text

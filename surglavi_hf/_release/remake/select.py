@@ -16,12 +16,13 @@ from surglavi_hf._release.manifest import VideoEntry
 from surglavi_hf._release.reader import Release
 from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, parts_of, relinked
 from surglavi_hf._release.remake.rules import Rules
-from surglavi_hf._release.remake.stored import SOURCE, Place, Taken, layout_of, make_draft, stored_rows
+from surglavi_hf._release.remake.stored import OUTLINE, SOURCE, Place, Taken, layout_of, make_draft, stored_rows
 from surglavi_hf._release.segments import ReleaseFootage, outline, segment_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.beta import youtube_id_in
 from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._sources.plain_text import tidy
+from surglavi_hf._stages.cut.parents import Outline
 
 _NOT_FOR_SELECTING = ("images", "prompt", "completion", "masks", "frame_times", "labels")
 
@@ -99,9 +100,9 @@ class _Selection:
         self._release, self._layout, self._rules, self._footage = release, layout, rules, footage
         self._about = {(row["video"], split): row for split, row in stored_rows(release, layout.config("videos"))}
         self._part = parts_of(release)[0].name
-        self.kept: dict[Place, list[Segment]] = defaultdict(list)
+        self.kept: dict[Place, list[Outline]] = defaultdict(list)
         self.by_part: Counter[str] = Counter()
-        self._dropped: dict[Place, list[Segment]] = defaultdict(list)
+        self._dropped: dict[Place, list[Outline]] = defaultdict(list)
         self._questions: list[str] = []
         self._empty: Counter[str] = Counter()
         self._off_disk: Counter[str] = Counter()
@@ -125,8 +126,11 @@ class _Selection:
         """The dropped rows and the questions of the chosen videos, where they meet the same conditions."""
         entries = {(video.id, video.split): video for video in self._release.manifest.videos}
         by_columns_alone = not (self._rules.phrases or self._rules.function or self._rules.on_disk)
-        for place, rows in self._by_video(self._layout.candidates_config):
-            if place in self.kept or (by_columns_alone and place in entries and not entries[place].rows):
+        places = {
+            place for place, video in entries.items() if place in self.kept or (by_columns_alone and not video.rows)
+        }
+        for place, rows in self._by_video(self._layout.candidates_config, {video for video, _ in places}):
+            if place in places:
                 for row in (row for row in rows if row["filter_reason"] and not self._failed_by(place, row)):
                     self._dropped[place].append(outline(row))
         for config in self._release.question_configs:
@@ -150,10 +154,7 @@ class _Selection:
         videos = {p: self._entry(p, video) for p, video in entries.items() if p in self.kept or p in self._dropped}
         ids = [clip.id for clips in (*self.kept.values(), *self._dropped.values()) for clip in clips]
         cut = [place for place, video in videos.items() if video.rows < entries[place].rows]
-        clips, dropped = (
-            [clip for place in cut for clip in by_video[place]] for by_video in (self.kept, self._dropped)
-        )
-        parents = relinked(clips, dropped) if self._layout.has_levels else {}
+        parents = relinked([*self.kept[p], *self._dropped[p]] for p in cut) if self._layout.has_levels else {}
         return Taken(self._release, videos, {row: row for row in (*ids, *self._questions)}, parents)
 
     def _entry(self, place: Place, video: VideoEntry) -> VideoEntry:
@@ -164,15 +165,17 @@ class _Selection:
             dropped[NOT_SELECTED] = left
         return video.model_copy(update={"rows": rows, "dropped": dropped})
 
-    def _by_video(self, config: str) -> Iterator[tuple[Place, list[Row]]]:
-        rows = stored_rows(self._release, self._layout.config(config), media=False)
+    def _by_video(self, config: str, videos: Collection[str] | None = None) -> Iterator[tuple[Place, list[Row]]]:
+        columns, among = {*OUTLINE, *self._rules.columns_read}, None if videos is None else ("video", videos)
+        rows = stored_rows(self._release, self._layout.config(config), columns=columns, among=among)
         for place, own in groupby(rows, lambda pair: (pair[1]["video"], pair[0])):
             if place[0] not in self._withdrawn:
                 yield place, [row for _, row in own]
 
     def _failed_by(self, place: Place, row: Row) -> list[str | None]:
         return self._rules.failed_by(
-            {**self._about.get(place, {}), **row, "split": place[1]}, self._layout.text_of(row)
+            {**self._about.get(place, {}), **row, "split": place[1]},
+            self._layout.text_of(row) if self._rules.phrases else "",
         )
 
     def _at_hand_and_chosen(self, place: Place, rows: list[Row]) -> list[Row]:

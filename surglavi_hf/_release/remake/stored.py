@@ -1,9 +1,8 @@
 """The rows of stored releases in today's columns, and a draft that takes some of them."""
 
 import hashlib
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from surglavi_hf._release.columns import extra_column_name
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest, VideoEntry
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import Among, Release
 from surglavi_hf._release.source_videos import carried_videos, source_files
 
 Place = tuple[str, str]
@@ -19,6 +18,7 @@ Place = tuple[str, str]
 
 MEDIA = ("images", "clip")
 SOURCE = "source_release"
+OUTLINE = ("id", "video", "level", "t_start", "t_end", "filter_reason", SOURCE)
 
 
 @dataclass
@@ -42,7 +42,8 @@ class Taken:
 
     def rows(self, config: Config, split: str) -> Iterator[Row]:
         old_splits = {old_split for (_, old_split), entry in self.videos.items() if entry.split == split}
-        for old_split, row in stored_rows(self.release, config, old_splits):
+        among = ("video", {video for video, _ in self.videos})
+        for old_split, row in stored_rows(self.release, config, old_splits, among=among):
             place = row["video"], old_split
             if (entry := self.videos.get(place)) is None or entry.split != split:
                 continue
@@ -72,7 +73,7 @@ def draft_of_videos(release: Release, keep: Callable[[VideoEntry], bool]) -> Dra
         manifest.review = None  # its figures count rows that are gone
     layout = layout_of([release])
     if manifest.parts:
-        rows = stored_rows(release, layout.config(layout.kept_config), media=False)
+        rows = stored_rows(release, layout.config(layout.kept_config), columns=OUTLINE)
         held = Counter(row.get(SOURCE) for split, row in rows if (row["video"], split) in taken.videos)
         for part in manifest.parts:
             part.rows = held[part.name] + held[None]
@@ -116,30 +117,38 @@ def layout_of(releases: Sequence[Release], with_source: bool = False) -> Layout:
 
 
 def row_digest(row: Row) -> bytes:
-    text = json.dumps(row, sort_keys=True, default=lambda media: hashlib.sha256(media).hexdigest())
-    return hashlib.sha256(text.encode()).digest()[:16]
+    """Independent of the order of its columns."""
+    return hashlib.sha256(repr(sorted(row.items())).encode()).digest()[:16]
 
 
 def stored_rows(
-    release: Release, config: Config, splits: Iterable[str] | None = None, media: bool = True
+    release: Release,
+    config: Config,
+    splits: Collection[str] | None = None,
+    *,
+    media: bool = True,
+    columns: Collection[str] | None = None,
+    among: Among | None = None,
 ) -> Iterator[tuple[str, Row]]:
     """Each row with its split, and with just the config's columns, whichever version wrote it."""
     if config.name not in release.manifest.configs:
         return
     wanted = [name for name in (*config.columns, *config.extra_columns) if media or name not in MEDIA]
+    wanted = [name for name in wanted if columns is None or name in columns]
     stored = release.columns(config.name)
-    renamed = {name: extra_column_name(name) for name in stored if name not in wanted}
+    renamed = {name: extra_column_name(name) for name in stored if name not in config.columns}
     renamed = {old: new for old, new in renamed.items() if new in wanted}
     lacking = [name for name in wanted if name not in stored and name not in renamed.values()]
     fill = {name: _default(name, release.manifest) for name in lacking}
+    read = [name for name in stored if name in wanted or name in renamed]
     for split in release.splits(config.name):
         if splits is None or split in splits:
-            for row in release.rows(config.name, split, [name for name in stored if name in wanted or name in renamed]):
+            for row in release.rows(config.name, split, read, among):
                 for old, new in renamed.items():
                     row[new] = row.pop(old)
                 for name, value in fill.items():
                     row[name] = value(row)
-                if config.label_kinds:
+                if "labels" in row and config.label_kinds:
                     row["labels"] = {kind: (row["labels"] or {}).get(kind, []) for kind in config.label_kinds}
                 yield split, row
 
@@ -149,7 +158,7 @@ def _default(column: str, manifest: Manifest) -> Callable[[Row], Any]:
     masks = {video.id: [list(box) for box in video.masks] for video in manifest.videos}
     known: dict[str, Callable[[Row], Any]] = {
         "masks": lambda row: masks.get(row["video"], []),
-        "caption": lambda row: row["narration"],
+        "caption": lambda row: row.get("narration"),
         "caption_source": lambda row: "narration",
         "language": lambda row: manifest.settings.get("language", "en"),
     }

@@ -1,18 +1,33 @@
 """Links from each clip to the level above."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
-from surglavi_hf._records import LEVELS, Video
+from surglavi_hf._records import LEVELS, Segment, Span, Video
+
+
+class Outline(NamedTuple):
+    """Where a row lies, and whether it is kept. Far lighter than a Segment, for all the rows of a stored release."""
+
+    id: str
+    level: str
+    span: Span
+    reason: str | None
 
 
 def link_parents(video: Video) -> Video:
-    """Give each clip the kept clip one level up that overlaps it most, or none.
+    parents = find_parents(video.segments)
+    return video.map(lambda c: c if c.parent_id == parents.get(c.id) else replace(c, parent_id=parents.get(c.id)))
+
+
+def find_parents(clips: Sequence[Segment | Outline]) -> dict[str, str]:
+    """For each clip of one video, the kept clip one level up that overlaps it most, if any does.
 
     Among equals the shortest wins, and then the one that comes first.
     """
-    clips = video.segments
     parents: dict[str, str] = {}
     for level, above in pairwise(LEVELS):
         candidates = sorted((c for c in clips if c.level == above and not c.reason), key=lambda c: c.span.start)
@@ -25,4 +40,4 @@ def link_parents(video: Video) -> Video:
                     break
                 if (fit := (candidate.span.overlap(clip.span), -candidate.span.length)) > best:
                     best, parents[clip.id] = fit, candidate.id
-    return video.map(lambda c: c if c.parent_id == parents.get(c.id) else replace(c, parent_id=parents.get(c.id)))
+    return parents

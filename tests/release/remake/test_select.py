@@ -62,7 +62,7 @@ def test_only_rows_that_the_files_on_disk_reach_are_taken(beta, tmp_path, caplog
 
 
 def test_rows_with_an_empty_column_are_counted_by_select_and_by_the_build(cli, tmp_path):
-    procedures = ["Colectomy", "colectomy, Lobectomy", None, "", "Robotic colectomy"]
+    procedures = ["Colectomy", "colectomy, Lobectomy", None, "", "Robotic_colectomy"]
     videos = [(n, "", f"v{n}", youtube_id(n), 30, name, None, None) for n, name in enumerate(procedures)]
     write_database(tmp_path / "b.db", videos, [(n, 1, 0, 5, 1, 1, "cut", "Cut.") for n in range(5)])
     assert cli("build", "beta", tmp_path / "b.db", "--out", tmp_path / "all").status == 0
