@@ -111,10 +111,6 @@ def spread(span: Span, count: int, chance: random.Random | None = None) -> list[
     ]
 
 
-def read_images(path: Path, times: Sequence[int]) -> list[Image.Image]:
-    return Footage(path).images(times)
-
-
 def timeline_of(path: Path) -> AnyTimeline:
     return _whole_timeline(path, file_signature(path))
 
