@@ -17,9 +17,8 @@ def read_term_list(path: Path, encoding: str | None = None, warn: Warn = unsaid)
     """A table with a column `term`, or text with a term on each line or between commas. `#` starts a comment."""
     if not path.is_file():
         raise SurgLaViError(f"--terms: {path} is neither a file nor a release.")
-    terms = list(
-        dict.fromkeys(filter(None, (_BULLET.sub("", tidy(cell).strip('"')) for cell in _cells(path, encoding, warn))))
-    )
+    entries = (_BULLET.sub("", tidy(cell).strip('"')) for cell in _cells(path, encoding, warn))
+    terms = list(dict.fromkeys(entry for entry in entries if any(map(str.isalpha, entry))))
     if not terms:
         raise SurgLaViError(f"{path.name} holds no terms. Put one on each line.")
     if len(terms) > MOST_TERMS:

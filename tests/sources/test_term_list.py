@@ -7,7 +7,7 @@ from surglavi_hf._sources.term_list import read_term_list
 @pytest.mark.parametrize(
     "content",
     [
-        b"Hem-o-lok\ncystic duct\n",
+        b"```\nHem-o-lok\ncystic duct\n```\n",
         "\ufeff# ours\r\n\r\n- Hem-o-lok \r\n2. cystic  duct\r\nHem-o-lok".encode("utf-16"),
         b'Hem-o-lok, "cystic duct";',
         b"Our list;\n;\nNote;TERM\nclip;Hem-o-lok\n;\n;cystic duct\n",

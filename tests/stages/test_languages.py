@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from surglavi_hf._models.embedding import MultilingualMiniLM, download_multilingual_embedder
+from surglavi_hf._models.embedding import MULTILINGUAL_MODEL, MultilingualMiniLM
 from surglavi_hf._records import Cue, Reason, Span
 from surglavi_hf._sources.transcripts.words import count_words
 from surglavi_hf._stages.captions.translation import translation_fault
@@ -108,10 +108,7 @@ def test_the_multilingual_model_agrees_with_transformers_and_judges_other_langua
     ]
     assert [score > 0.48 for score in scores] == [True, True, False, False]
 
-    transformers = pytest.importorskip("transformers")
-    reference = transformers.BertModel(transformers.BertConfig(250037, 384, 12, 12, 1536)).eval()
-    weights = pytest.importorskip("safetensors.torch").load_file(download_multilingual_embedder() / "model.safetensors")
-    reference.load_state_dict(weights, strict=False)
+    reference = pytest.importorskip("transformers").AutoModel.from_pretrained(MULTILINGUAL_MODEL)
     ids = pytest.importorskip("torch").tensor([embedder._tokenizer.encode(texts[0]).ids])
     mean = reference(ids).last_hidden_state[0].mean(0).detach().numpy()
     assert vectors[0] @ mean / np.linalg.norm(mean) > 0.9999
