@@ -106,11 +106,14 @@ class Planter:
                 plants.append(Plant(f"Exposures: {what}", Span(start, start + length), draw, written))
                 start += length + chance.randrange(6000, 8000, 200)
         clips = sorted(self._data.glob("clips/autolaparo*"))
-        moving = [i for c in clips for _, i in sorted(read_frames(c, range(0, 10_000, 200), size=lambda *_: SIZE))]
         font = ImageFont.truetype(self._fonts[0], 16)
 
+        @cache
+        def moving():
+            return [i for c in clips for _, i in sorted(read_frames(c, range(0, 10_000, 200), size=lambda *_: SIZE))]
+
         def background(time):
-            image = moving[time // 200 % len(moving)].copy()
+            image = moving()[time // 200 % len(moving())].copy()
             ImageDraw.Draw(image).text((380, 2), f"10:{time // 60_000:02}:{time // 1000 % 60:02}", "white", font)
             return image
 

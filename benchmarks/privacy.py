@@ -20,6 +20,7 @@ from rapidfuzz.fuzz import partial_ratio
 from speed.bench import ONE_THREAD, Bench, command, ffmpeg
 
 import surglavi_hf
+from surglavi_hf._files import value_digest
 from surglavi_hf._media.encode import write_video
 from surglavi_hf._models.names import BertNames
 from surglavi_hf._records import Span
@@ -111,8 +112,9 @@ def pictures(args, bench):
         counts = defaultdict(lambda: defaultdict(Counter))
         excerpt = replace(film, duration=min(film.duration, 1000 * args.old_seconds))
         for version, shown in [(NEW, film), *[(args.old, excerpt)] * bool(args.old)]:
-            video = bench.scratch / f"{film.name}.mp4"
-            write_video(video, ((t, shown.frame(t)) for t in range(0, shown.duration, shown.step)), shown.duration)
+            video = bench.scratch / f"{name}-{value_digest(args.seed, args.fonts, args.rounds, shown.duration)[:8]}.mp4"
+            if not video.exists():
+                write_video(video, ((t, shown.frame(t)) for t in range(0, shown.duration, shown.step)), shown.duration)
             # The earlier version looks only at frames that are published, and so all of them are: one a second.
             options = "--screen", "--no-filters", "--workers", 1, "--window", 5, "--max-size", 64
             _, flags = build(bench, version, video, shown.duration // 1000 + 4, *options)
