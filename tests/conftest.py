@@ -1,6 +1,8 @@
+import atexit
 import os
 import shutil
 import socket
+import tempfile
 from dataclasses import dataclass
 
 import pytest
@@ -13,6 +15,9 @@ os.environ["HF_HUB_DISABLE_XET"] = "1"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on loopback
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["SVT_LOG"] = "1"
+if "PYTEST_XDIST_WORKER" not in os.environ:  # keeps what the tests index out of the user's own cache
+    os.environ["HF_ASSETS_CACHE"] = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, os.environ["HF_ASSETS_CACHE"], ignore_errors=True)
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
     # Each test process gets cores of its own. On shared ones, torch's threads spend their time waiting for each other.
     cores, shares = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])

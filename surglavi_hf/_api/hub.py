@@ -53,6 +53,8 @@ def push_release(
     dry_run: bool,
     reporter: Reporter,
 ) -> PushResult:
+    changes: ReleaseDiff | None = None
+
     def describe(published: StoredRelease) -> str:
         nonlocal changes
         try:
@@ -64,7 +66,6 @@ def push_release(
         (reporter.warn if is_alarming else reporter.note)(f"Against what {to.repo_id} holds:\n{changes.summary()}")
         return changes.summary()
 
-    changes = None
     check_publishable(release, to)
     # Exports are as large as the release, which the system's temporary folder may not be.
     with TemporaryDirectory(prefix=".exports-", dir=release.path.resolve().parent if formats else None) as scratch:

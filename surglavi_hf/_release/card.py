@@ -142,7 +142,8 @@ def _languages(manifest: Manifest) -> list[str]:
     """Of the kept rows' narration and captions. A release of format 1 had one language, in its settings."""
     spoken = {video.language for video in manifest.videos if video.rows and video.language}
     if not all(video.language for video in manifest.videos):
-        spoken |= {made.settings.get("language", "en") for made in manifest.parts or [manifest]} - {"auto"}
+        builds = [part.settings for part in manifest.parts] or [manifest.settings]
+        spoken |= {settings.get("language", "en") for settings in builds} - {"auto"}
     return sorted(spoken | {"en" for video in manifest.videos if video.translated})
 
 

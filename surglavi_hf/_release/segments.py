@@ -59,7 +59,7 @@ class ReleaseFootage:
 
     def find(self, video: str) -> Footage | None:
         entry = self._entries.get(video)
-        return entry and self._finder.footage(video, entry.youtube_id, entry.masks)
+        return self._finder.footage(video, entry.youtube_id, entry.masks) if entry else None
 
 
 def built_from(work: Path) -> dict[str, Path]:

@@ -91,7 +91,7 @@ def _rows_at_hand(columns: Mapping[str, list[Any]], finder: VideoFinder, skip: b
     for number, key in enumerate(zip(columns["video"], columns.get("youtube_id", columns["video"]), strict=True)):
         by_video[key].append(number)
     found = {key: footage for key in by_video if (footage := finder.footage(*key))}
-    reporter, usable, short = Reporter(progress=len(found) > _OPENED_UNSEEN), [], {}
+    reporter, usable, short = Reporter(progress=len(found) > _OPENED_UNSEEN), list[int](), {}
     with reporter.task("Opening videos", len(found)) as set_done:
         for done, (key, footage) in enumerate(found.items(), 1):
             numbers = by_video[key]
@@ -152,7 +152,10 @@ class _Decode:
         span = footage.within(_span(row["t_start"], row["t_end"]))
         chance = randomness.Random(None if self.seed is None else f"{self.seed}:{row['video']}:{span}")
         times = spread(span, self.num_frames, chance if self.random else None)
-        return {"frames": np.stack(self._images(footage, times)), "frame_times": [t / 1000 for t in times]}
+        return {
+            "frames": np.stack([np.asarray(image) for image in self._images(footage, times)]),
+            "frame_times": [t / 1000 for t in times],
+        }
 
     def _images(self, footage: Footage, times: list[int]) -> list[Image.Image]:
         if self.size is None:

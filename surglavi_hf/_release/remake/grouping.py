@@ -46,7 +46,8 @@ def settle_splits(sources: Sequence[Taken], reporter: Reporter) -> None:
             for name in pair:
                 keys[name].add(pair)
 
-    settled, moved = {}, []
+    settled: dict[str, tuple[str, int]] = {}
+    moved = []
     for group in _connected(keys):
         # Once a video has served to evaluate, no model may learn from it.
         split = max((split for name in group for split in splits[name]), key=SPLITS.index)

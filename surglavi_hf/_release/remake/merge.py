@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -70,9 +70,9 @@ def _name_parts(sources: Sequence[Taken]) -> list[PartEntry]:
 
 def _name_videos(sources: Sequence[Taken], is_withdrawn: Callable[[str], bool], reporter: Reporter) -> None:
     """One entry for each video. Different videos of one name are all renamed, so that no file passes for another's."""
-    entries: dict[tuple[str, Hashable], VideoEntry] = {}
+    entries: dict[tuple[str, str], VideoEntry] = {}
     first_of_footage: dict[str, tuple[VideoEntry, str]] = {}
-    suffixes, withdrawn = {}, 0
+    suffixes, withdrawn = dict[tuple[str, str], str](), 0
     for source in sources:
         parts = part_of_each_video(source.release)
         for video in source.release.manifest.videos:

@@ -68,7 +68,7 @@ def manifest_of(
 
 def relinked(videos: Iterable[Iterable[Outline]]) -> dict[str, str | None]:
     """By id, the parent that each row has among the rows of its video, as a build would link them."""
-    parents = {}
+    parents: dict[str, str | None] = {}
     for rows in videos:
         clips = sorted(rows, key=lambda clip: (len(clip.id), clip.id))  # of two with one span, β's lower number wins
         found = find_parents(clips)

@@ -82,7 +82,7 @@ def _listed(release: Release, names: Collection[str], reporter: Reporter) -> lis
     def find(line: str) -> list[str] | None:
         cell = re.split(r"[,;|\t]", line)[0].strip().strip("\"'")
         keys = (tidy(line).casefold(), tidy(cell).casefold(), youtube_id_in(cell), tidy(Path(cell).stem).casefold())
-        return next((known[key] for key in keys if key in known), None)
+        return next((known[key] for key in keys if key and key in known), None)
 
     found = {name: find(name) for name in names if name.strip(" ,;|\t") and not name.lstrip().startswith("#")}
     if not any(found.values()):

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from surglavi_hf._release.columns import extra_column_name
@@ -95,7 +96,7 @@ def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> 
     fresh |= {name: Manifest.model_fields[name].default for name in ("format_version", "made_with", "card_sha256")}
     if leaking := sum(splits > 1 for splits in Counter(video for video, _ in videos).values()):
         fresh["counts"] = manifest.counts | {"videos_in_several_splits": leaking}
-    files = {}
+    files: dict[str, Path] = {}
     for source in sources:
         carried = carried_videos(source.release.manifest)
         names = {video.id: carried[old] for (old, _), video in source.videos.items() if old in carried}

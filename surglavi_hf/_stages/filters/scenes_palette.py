@@ -46,7 +46,7 @@ class Palette:
         return bool(abs(self.thumbnail - other.thumbnail).mean() < _SAME_PICTURE)
 
     def distance(self, other: "Palette") -> float:
-        return float(np.sqrt(max(0, 1 - self.colours @ other.colours)))
+        return float(np.sqrt(max(0.0, 1 - float(self.colours @ other.colours))))
 
     def resembles(self, other: "Palette") -> bool:
         """Whether this could be another view of what the other shows."""

@@ -92,10 +92,10 @@ def lettering(now: Glance, before: Glance | None) -> Iterator[Box]:
     if before:
         faint = np.minimum(now.steps[0], before.steps[0]) >= _FAINT
         strokes |= faint & (cv2.absdiff(now.detail, before.detail) <= 6)
-    strokes = _opened(strokes, width=1, height=3)
-    joined = _opened(cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 25), np.uint8)), width=24, height=1)
+    upright = _opened(strokes, width=1, height=3)
+    joined = _opened(cv2.morphologyEx(upright, cv2.MORPH_CLOSE, np.ones((1, 25), np.uint8)), width=24, height=1)
     for left, top, width, height in _blobs(joined):
-        crossed = (np.diff(strokes[top : top + height, left : left + width].view(np.int8), prepend=0) > 0).sum(1)
+        crossed = (np.diff(upright[top : top + height, left : left + width].view(np.int8), prepend=0) > 0).sum(1)
         if (crossed >= _FEWEST_STROKES * 0.7).sum() >= 4 and crossed.max() >= _FEWEST_STROKES:
             yield now.box(left, top, width, height)
 

@@ -74,7 +74,7 @@ class Vocabulary:
 
     def _listed_share(self, word: str) -> float | None:
         term = self.term_for(word)
-        shares = (term and term.share, english.word_share(word), english.word_share(word.removesuffix("'s")))
+        shares = (term.share if term else None, english.word_share(word), english.word_share(word.removesuffix("'s")))
         return max((share for share in shares if share is not None), default=None)
 
     def _is_plain_word(self, word: str) -> bool:

@@ -19,6 +19,8 @@ _SETTINGS_OF = {
 
 
 class EvalSettings(BaseModel):
+    """How `clip_eval` rates a model. The fields are the flags of `clip eval`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     protocol: Literal["zero-shot", "probe", "coop", "mstcn"] = "zero-shot"
