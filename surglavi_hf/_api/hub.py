@@ -9,7 +9,7 @@ from typing import Any
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.export.export import write_side_files
 from surglavi_hf._release.hub.push import Destination, check_publishable, push
-from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.diff import ReleaseDiff, compare
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.downloads import fetch_videos

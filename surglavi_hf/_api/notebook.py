@@ -19,7 +19,7 @@ from surglavi_hf._media.picture import shorter_side, to_jpeg
 from surglavi_hf._parts import is_present
 from surglavi_hf._records import Segment
 from surglavi_hf._release.export.samples import Samples
-from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import ReleaseFootage, built_from, read_segments
 from surglavi_hf._sources.locate import VideoFinder
 

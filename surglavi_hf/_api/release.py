@@ -25,7 +25,7 @@ from surglavi_hf._release.export.export import ExportResult, export_release
 from surglavi_hf._release.export.folder import check_export_destination
 from surglavi_hf._release.export.formats import ExportFormat
 from surglavi_hf._release.hub.push import Destination
-from surglavi_hf._release.reader import Release as StoredRelease, open_release
+from surglavi_hf._release.reader import StoredRelease, open_release
 from surglavi_hf._release.remake.diff import ReleaseDiff, compare
 from surglavi_hf._release.remake.merge import merge
 from surglavi_hf._release.remake.select import select

@@ -7,7 +7,7 @@ from surglavi_hf._release.derived import record_derived
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.exposure import lost_protection, refuse_exposure
 from surglavi_hf._release.folder import check_destination
-from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._release.splits import TRAIN, VALIDATION
 from surglavi_hf._release.tombstones import read_tombstones, save_tombstones

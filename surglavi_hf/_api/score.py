@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from surglavi_hf._api.arguments import StrPath, as_path
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.score.questions import score_release
 from surglavi_hf._release.score.report import ScoreReport, as_text, read_predictions
 from surglavi_hf._reporter import Reporter
 
 
 def score_predictions(
-    release: Release, predictions: StrPath | Mapping[str, object], split: str, reporter: Reporter
+    release: StoredRelease, predictions: StrPath | Mapping[str, object], split: str, reporter: Reporter
 ) -> ScoreReport:
     if isinstance(predictions, Mapping):
         answers = {name: as_text(value) for name, value in predictions.items()}

@@ -16,7 +16,7 @@ from surglavi_hf._release.hub.published import Published, read_published
 from surglavi_hf._release.hub.push import check_publishable, push
 from surglavi_hf._release.layout import LAYOUTS
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._release.reader import Release as StoredRelease
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._reporter import Reporter
 
 _ELSEWHERE = (

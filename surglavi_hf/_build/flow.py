@@ -71,11 +71,15 @@ def run_flow(
     corpus = recipe.screen_pictures(corpus)  # likewise for what was masked
     corpus = correct(recipe.cut(corpus)) if recipe.cuts_by_meaning else recipe.cut(correct(corpus))
     corpus = apply_filters(corpus, recipe.filters, batch)
-    corpus = recipe.screen_captions(recipe.translate(recipe.caption(corpus.map(mark_blocked))))
+    corpus = corpus.map(mark_blocked)
+    corpus = recipe.caption(corpus)
+    corpus = recipe.translate(corpus)
+    corpus = recipe.screen_captions(corpus)
     corpus = correct_captions(corpus, review.corrections_in_order)
     corpus = apply_review(corpus, review, recipe.frame_times)
     corpus = recipe.ask(corpus)
-    corpus = recipe.take_frames(corpus.map(mark_blocked))
+    corpus = corpus.map(mark_blocked)  # again, for rows that a reviewer accepted or moved, and for questions
+    corpus = recipe.take_frames(corpus)
     corpus = corpus.map(link_parents)
     corpus = recipe.split(corpus)
     return write(corpus)

@@ -21,7 +21,7 @@ from surglavi_hf._release.columns import COLUMNS
 from surglavi_hf._release.layout import Config, Layout
 from surglavi_hf._release.manifest import CARD, Manifest
 from surglavi_hf._release.plots import draw_plots
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.score.questions import release_baselines
 from surglavi_hf._release.statistics import compute_statistics
 
@@ -61,7 +61,7 @@ def write_card(release: Path, manifest: Manifest, layout: Layout, templates: Pat
             statistics=statistics,
             plots={name: path.relative_to(release).as_posix() for name, path in plots.items()},
             columns={name: column.meaning for name, column in COLUMNS.items()},
-            baselines=release_baselines(Release(release, manifest)),
+            baselines=release_baselines(StoredRelease(release, manifest)),
             reasons=REASONS,
             beta_rules=beta_rules,
             repo=REPO_PLACEHOLDER,

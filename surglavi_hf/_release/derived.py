@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import parse_settings
@@ -46,7 +46,9 @@ class _List(BaseModel):
     folders: list[Derived] = []
 
 
-def record_derived(release: Release, kind: DerivedKind, folder: Path, videos: Path | None, reporter: Reporter) -> None:
+def record_derived(
+    release: StoredRelease, kind: DerivedKind, folder: Path, videos: Path | None, reporter: Reporter
+) -> None:
     """Call it before the folder is written. `videos` is listed too, if it holds small copies."""
     if release.repo_id:
         return

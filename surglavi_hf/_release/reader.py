@@ -29,14 +29,14 @@ Among = tuple[str, Collection[str]]
 
 
 @dataclass(frozen=True)
-class Release:
+class StoredRelease:
     path: Path
     """Of a release on the Hub, its folder in the download cache, which holds only what has been downloaded."""
     manifest: Manifest
     repo_id: str | None = None
 
     @classmethod
-    def at_commit(cls, repo_id: str, commit: str, manifest: Manifest) -> "Release":
+    def at_commit(cls, repo_id: str, commit: str, manifest: Manifest) -> "StoredRelease":
         """For reading rows straight from the Hub, which leaves no copy of them on this machine."""
         return cls(Path(os.devnull, commit), manifest, repo_id)
 
@@ -193,17 +193,19 @@ def split_revision(source: str | Path, revision: str | None) -> tuple[Path, str 
     return Path(source), revision
 
 
-def open_release(source: str | Path, revision: str | None = None, configs: Collection[str] | None = None) -> Release:
+def open_release(
+    source: str | Path, revision: str | None = None, configs: Collection[str] | None = None
+) -> StoredRelease:
     """Of a release on the Hub, only the named configs are downloaded; by default, all files."""
     source, revision = split_revision(source, revision)
     if not is_hub_id(source, revision):
         if revision:
             raise SurgLaViError(f"--revision is for a dataset on the Hub, and {source} is a path.")
-        return Release(Path(source), read_manifest(Path(source)))
+        return StoredRelease(Path(source), read_manifest(Path(source)))
     repo = Path(source).as_posix()
     with reading_hub(repo):
         path = Path(huggingface_hub.hf_hub_download(repo, MANIFEST, repo_type="dataset", revision=revision)).parent
-    release = Release(path, read_manifest(path), repo)
+    release = StoredRelease(path, read_manifest(path), repo)
     release.download([CARD, *release.manifest.files] if configs is None else release.file_names(configs))
     return release
 

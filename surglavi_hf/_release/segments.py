@@ -11,7 +11,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
 from surglavi_hf._records import Prompt, Segment, Span
 from surglavi_hf._release.layout import Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._stages.cut.parents import Outline
 
@@ -19,7 +19,7 @@ NOWHERE = Span(-1, -1)
 """Stands for the span of a row that has no times."""
 
 
-def read_segments(release: Release, config: str, split: str) -> Iterator[Segment]:
+def read_segments(release: StoredRelease, config: str, split: str) -> Iterator[Segment]:
     """The rows that have times. Those of a chat config have their `prompt` and `media`, and the answer as `caption`."""
     for row in release.rows(config, split) if split in release.splits(config) else ():
         if span := span_of(row["t_start"], row["t_end"]):
@@ -53,7 +53,7 @@ def turn_texts(row: Row) -> dict[str, str]:
 class ReleaseFootage:
     """The videos of a release in a folder, each with the masks that the release gives it."""
 
-    def __init__(self, release: Release, finder: VideoFinder) -> None:
+    def __init__(self, release: StoredRelease, finder: VideoFinder) -> None:
         self.folder, self._finder = finder.folder, finder
         self._entries = {video.id: video for video in release.manifest.videos}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import LEVELS, Span
 from surglavi_hf._release.layout import LAYOUTS, QA, SENTENCES, Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import Built, ids_digest
 from surglavi_hf._review.haystack import Haystack
 
@@ -24,7 +24,7 @@ _NOTES = ("filter_reason", "caption_flag", "caption_source")
 class Catalogue:
     """A row's index is its place here: by video, then by time, and a long clip before those inside it."""
 
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: StoredRelease) -> None:
         self.release, configs = release, release.manifest.configs
         self.layout = LAYOUTS[release.manifest.kind]
         # A release that was fetched from the Hub may lack the rows that were left out.

@@ -13,7 +13,7 @@ from surglavi_hf._files import file_signature, value_digest
 from surglavi_hf._records import Decision, Reason
 from surglavi_hf._release.flags import read_flags
 from surglavi_hf._release.manifest import MANIFEST, read_manifest
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import (
     Entry,
     append_entries,
@@ -198,7 +198,7 @@ class Desk:
     def _load_release(self) -> None:
         manifest = self.path / MANIFEST
         signature = file_signature(manifest) if manifest.is_file() else None
-        self.catalogue = Catalogue(Release(self.path, read_manifest(self.path)))
+        self.catalogue = Catalogue(StoredRelease(self.path, read_manifest(self.path)))
         self._videos_of: dict[str, list[str]] = defaultdict(list)
         for video in self.catalogue.entries:
             self._videos_of[self.catalogue.footage_of(video)].append(video)

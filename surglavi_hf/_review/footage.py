@@ -17,7 +17,7 @@ from surglavi_hf._media.preview import preview_part
 from surglavi_hf._parts import is_present
 from surglavi_hf._records import Box, Span
 from surglavi_hf._release.layout import CLIPS, LAYOUTS, Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import built_from
 from surglavi_hf._release.source_videos import carried_videos
 from surglavi_hf._sources.locate import VideoFinder
@@ -32,7 +32,7 @@ _DECODERS, _PARTS_KEPT = 3, 48
 class Pictures:
     """Safe for threads. It serves one build of the release."""
 
-    def __init__(self, release: Release, videos: VideoFinder | None, work: Path) -> None:
+    def __init__(self, release: StoredRelease, videos: VideoFinder | None, work: Path) -> None:
         self.release, self._finder = release, videos
         self._entries = {video.id: video for video in release.manifest.videos}
         self._carried = {video: release.path / name for video, name in carried_videos(release.manifest).items()}

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage, UnreadableFootageError, square
 from surglavi_hf._records import LEVELS, Segment
-from surglavi_hf._release.reader import Release, open_release
+from surglavi_hf._release.reader import StoredRelease, open_release
 from surglavi_hf._release.segments import ReleaseFootage, read_segments
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import VideoFinder
@@ -21,7 +21,7 @@ from surglavi_hf._surgclip.encoders import Encoder, Vectors
 
 @dataclass
 class ClipSource:
-    release: Release
+    release: StoredRelease
     videos: ReleaseFootage
     reporter: Reporter
     faults: dict[str, str] = field(default_factory=dict)

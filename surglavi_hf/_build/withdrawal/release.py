@@ -15,7 +15,7 @@ from surglavi_hf._records import Reason
 from surglavi_hf._release.flags import read_flags
 from surglavi_hf._release.folder import replacing
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, ScreenEntry, VideoEntry
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.stored import draft_of_videos
 from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._release.write import write_release
@@ -37,7 +37,7 @@ def staying(manifest: Manifest, keys: VideoKeys) -> list[VideoEntry]:
 
 
 def release_erasures(
-    release: Release, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
+    release: StoredRelease, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
 ) -> Iterator[Erasure]:
     """The cards come first, while the release still has the words to look for."""
     manifest = release.manifest
@@ -61,7 +61,7 @@ def release_erasures(
         yield Erasure(release.path, what, partial(write_text, release.path / MANIFEST, noted))
 
 
-def unknown_files(release: Release) -> list[str]:
+def unknown_files(release: StoredRelease) -> list[str]:
     """What the user keeps in the release's folder."""
     ours = {MANIFEST, CARD, ".DS_Store", *release.manifest.files, *(card.name for card in _edited_cards(release))}
     names = (path.relative_to(release.path).as_posix() for path in release.path.rglob("*") if path.is_file())
@@ -69,7 +69,7 @@ def unknown_files(release: Release) -> list[str]:
 
 
 def _rewrite(
-    release: Release, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
+    release: StoredRelease, keys: VideoKeys, withdrawn: list[str], templates: Path | None, reporter: Reporter
 ) -> None:
     draft = draft_of_videos(release, lambda video: video.id not in keys.names)
     draft.manifest.withdrawn = withdrawn
@@ -79,7 +79,7 @@ def _rewrite(
     write_release(draft, release.path, reporter, templates)
 
 
-def _counts_without(release: Release, keys: VideoKeys) -> dict[str, int]:
+def _counts_without(release: StoredRelease, keys: VideoKeys) -> dict[str, int]:
     """The card says how many of the clips that the database keeps repeat another."""
     columns, counts = ["video", "level", "t_start", "t_end", "caption"], release.manifest.counts
     rows = rows_of(release, release.layout.candidates_config, keys.names, [*columns, "filter_reason"])
@@ -110,7 +110,7 @@ def _screen_without(screen: ScreenEntry, release: Path, keys: VideoKeys) -> Scre
     )
 
 
-def _edited_cards(release: Release) -> list[Path]:
+def _edited_cards(release: StoredRelease) -> list[Path]:
     card = release.path / CARD
     is_edited = card.is_file() and file_digest(card) != release.manifest.card_sha256
     return [*([card] if is_edited else []), *sorted(release.path.glob(f"{card.stem}.edited*{card.suffix}"))]
@@ -119,7 +119,7 @@ def _edited_cards(release: Release) -> list[Path]:
 class _Mentions:
     """The videos' names, the details that no other video shares, and each run of six words of their text."""
 
-    def __init__(self, release: Release, keys: VideoKeys) -> None:
+    def __init__(self, release: StoredRelease, keys: VideoKeys) -> None:
         theirs = {video.id for video in leaving(release.manifest, keys)}
         others = {video.id for video in staying(release.manifest, keys)}
 

@@ -16,7 +16,7 @@ from surglavi_hf._build.withdrawal.tombstones import copies_in_release, rows_of
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._release.derived import Derived
 from surglavi_hf._release.flags import read_flags
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._release.tombstones import Tombstone
 from surglavi_hf._settings import parse_settings
@@ -58,7 +58,7 @@ def select(
     tombstones: Sequence[Tombstone],
     journal: Journal,
     path: Path,
-    release: Release | None,
+    release: StoredRelease | None,
     works: Sequence[Path],
     inherited: Collection[str],
 ) -> Selection:
@@ -95,7 +95,7 @@ def tombstone_of(entry: Registered, tombstones: Sequence[Tombstone]) -> Tombston
     return next((tombstone for tombstone in tombstones if tombstone.is_of(entry.footage)), None)
 
 
-def keys_of(selection: Selection, known: Known, path: Path, release: Release | None) -> VideoKeys:
+def keys_of(selection: Selection, known: Known, path: Path, release: StoredRelease | None) -> VideoKeys:
     history = [entry for entries in selection.histories.values() for entry in entries]
     names = {entry.video for entry in history}
     others = {entry.video for entry in known.released if entry.footage not in selection.histories}
@@ -119,7 +119,7 @@ def keys_of(selection: Selection, known: Known, path: Path, release: Release | N
     return keys
 
 
-def renamed_imports(release: Release, names: Collection[str], tombstones: Sequence[Tombstone]) -> set[str]:
+def renamed_imports(release: StoredRelease, names: Collection[str], tombstones: Sequence[Tombstone]) -> set[str]:
     """A merge gives imported videos of one name a suffix each. Their text tells which of them is meant."""
     imported = (video.id for video in release.manifest.videos if not (video.sha256 or video.youtube_id))
     candidates, texts = {name for name in imported if name.startswith(tuple(names))}, defaultdict(set)
@@ -128,7 +128,7 @@ def renamed_imports(release: Release, names: Collection[str], tombstones: Sequen
     return {name for name, own in texts.items() if any(mostly(set(map(t.mark, own)), t.texts) for t in tombstones)}
 
 
-def _copies(chosen: set[str], release: Release, works: Sequence[Path], notes: list[str]) -> dict[str, str]:
+def _copies(chosen: set[str], release: StoredRelease, works: Sequence[Path], notes: list[str]) -> dict[str, str]:
     """By footage, the id of the chosen video of which it is a copy."""
     entries = {video.sha256 or video.youtube_id or video.id: video for video in release.manifest.videos}
     if release.manifest.origin == "surglavi-beta":  # there, a group is the uploads of one operation
@@ -146,7 +146,7 @@ def _copies(chosen: set[str], release: Release, works: Sequence[Path], notes: li
     return copies
 
 
-def _description(history: list[Registered], release: Release | None, original: str | None) -> str:
+def _description(history: list[Registered], release: StoredRelease | None, original: str | None) -> str:
     entries = release.manifest.videos if release else []
     own = [video for video in entries if (video.sha256 or video.youtube_id or video.id) == history[-1].footage]
     files = [" and ".join(path.name for path in entry.files) for entry in history if entry.path]

@@ -20,11 +20,11 @@ from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._parts import parts_of
 from surglavi_hf._release.check.copies import Copy, footage_copies
 from surglavi_hf._release.layout import Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.tombstones import Tombstone
 
 
-def make_tombstone(history: Sequence[Registered], release: Release | None, works: Sequence[Path]) -> Tombstone:
+def make_tombstone(history: Sequence[Registered], release: StoredRelease | None, works: Sequence[Path]) -> Tombstone:
     """`history` has each build's entry for one piece of footage, the release's last."""
     latest, tombstone = history[-1], Tombstone()
     entries = release.manifest.videos if release else []
@@ -53,7 +53,7 @@ def make_tombstone(history: Sequence[Registered], release: Release | None, works
     return tombstone
 
 
-def copies_in_release(digests: set[str], release: Release, works: Sequence[Path]) -> list[Copy]:
+def copies_in_release(digests: set[str], release: StoredRelease, works: Sequence[Path]) -> list[Copy]:
     """Each has one of `digests` as `first`, and the digest of another video of the release as `second`."""
     every = sorted(digests | {video.sha256 for video in release.manifest.videos if video.sha256})
     copies = footage_copies((digest, cached_prints(works, digest) or {}) for digest in every) if digests else []
@@ -66,7 +66,7 @@ def cached_prints(works: Sequence[Path], digest: str) -> Prints | None:
     return None if prints is None else {int(time): value for time, value in prints.items()}
 
 
-def rows_of(release: Release, config: str, names: set[str], columns: list[str] | None = None) -> Iterator[Row]:
+def rows_of(release: StoredRelease, config: str, names: set[str], columns: list[str] | None = None) -> Iterator[Row]:
     """Those of the named videos, if the release has the config."""
     splits = {video.split for video in release.manifest.videos if video.id in names}
     for split in release.splits(config) if config in release.manifest.configs else ():

@@ -22,7 +22,7 @@ from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, small_co
 from surglavi_hf._release.export.folder import EXPORT
 from surglavi_hf._release.folder import RELEASE
 from surglavi_hf._release.manifest import MANIFEST, read_manifest
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import read_review, review_folder_of
 from surglavi_hf._release.swap import FolderKind
 from surglavi_hf._release.tombstones import Tombstone, read_tombstones, save_tombstones
@@ -72,10 +72,10 @@ class Withdrawal:
         # A file's tombstone can wait, as its fingerprint may take a pass over the video.
         self._add_tombstones(history for history in self._selection.histories.values() if not history[-1].digest)
 
-    def release(self) -> Release | None:
+    def release(self) -> StoredRelease | None:
         """As it is now, also in the middle of a swap that was cut off. None if its last video has been withdrawn."""
         folder = self._path if self._path.exists() else RELEASE.previous(self._path)
-        return Release(folder, read_manifest(folder)) if (folder / MANIFEST).exists() else None
+        return StoredRelease(folder, read_manifest(folder)) if (folder / MANIFEST).exists() else None
 
     def plan(self) -> tuple[list[str], list[str]]:
         """What `carry_out` would erase, and the places that it could not read."""

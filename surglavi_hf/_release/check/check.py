@@ -17,7 +17,7 @@ from surglavi_hf._release.check.release_subject import read_release
 from surglavi_hf._release.check.subject import Subject
 from surglavi_hf._release.check.trainer import TrainerReport
 from surglavi_hf._release.manifest import MANIFEST
-from surglavi_hf._release.reader import Release, is_hub_id, open_release, reading_hub, split_revision
+from surglavi_hf._release.reader import StoredRelease, is_hub_id, open_release, reading_hub, split_revision
 from surglavi_hf._release.score.blind import Baseline
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
@@ -25,7 +25,7 @@ from surglavi_hf._sources.chat_jsonl import ChatRecord, read_chat_folder
 FORMAT_VERSION = 1
 _CHAT_FILES = ["*.jsonl", "*.json", "*.jpg", "*.jpeg", "*.png", "*.webp"]
 
-Source = Release | list[ChatRecord]
+Source = StoredRelease | list[ChatRecord]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,11 @@ def _is_release(folder: Path) -> bool:
 
 
 def read_subject(name: str, source: Source, reporter: Reporter) -> Subject:
-    return read_release(name, source, reporter) if isinstance(source, Release) else read_records(name, source, reporter)
+    return (
+        read_release(name, source, reporter)
+        if isinstance(source, StoredRelease)
+        else read_records(name, source, reporter)
+    )
 
 
 def audit(subject: Subject, others: Sequence[Subject] = (), trainer: TrainerReport | None = None) -> CheckReport:

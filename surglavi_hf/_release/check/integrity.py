@@ -12,23 +12,23 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.card_file import declared_features, read_card
 from surglavi_hf._release.check.findings import Finding
 from surglavi_hf._release.manifest import CARD, MANIFEST
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 
 _ROOTS = "home|Users|root|tmp|var|mnt|media|Volumes|data|scratch|work|workspace|opt|srv|private|content"
 _LOCAL_PATH = rf"""(?:^|[\s"'(=`]|file://)(?:/(?:{_ROOTS})/[\w.-]+|[A-Za-z]:[\\/]{{1,2}}[\w.-]+[\\/]|~/[\w.-]+)"""
 
 
-def check_integrity(release: Release) -> list[Finding]:
+def check_integrity(release: StoredRelease) -> list[Finding]:
     """The data is read only if the files are right."""
     return list(check_files(release)) or [*check_card(release), *check_local_paths(release), *_one_split_each(release)]
 
 
-def check_files(release: Release) -> Iterator[Finding]:
+def check_files(release: StoredRelease) -> Iterator[Finding]:
     names = dict.fromkeys([*release.manifest.files, *release.file_names(release.manifest.configs)])
     return (Finding("digests", message) for message in release.damage(names))
 
 
-def check_card(release: Release) -> Iterator[Finding]:
+def check_card(release: StoredRelease) -> Iterator[Finding]:
     try:
         data, _ = read_card(release.path)
         listed = {c["config_name"]: {f["split"]: f["path"] for f in c["data_files"]} for c in data["configs"]}
@@ -55,7 +55,7 @@ def check_card(release: Release) -> Iterator[Finding]:
                 yield Finding("schema", f"The columns of {name}/{split} are not those that {CARD} declares.")
 
 
-def check_local_paths(release: Release) -> Iterator[Finding]:
+def check_local_paths(release: StoredRelease) -> Iterator[Finding]:
     for name in (CARD, MANIFEST):
         path = release.path / name
         if path.is_file() and (match := re.search(_LOCAL_PATH, path.read_text("utf-8", "replace"))):
@@ -69,7 +69,7 @@ def check_local_paths(release: Release) -> Iterator[Finding]:
                 yield Finding("local_path", f"The column {column!r} of {name} holds a path on someone's machine.")
 
 
-def _one_split_each(release: Release) -> Iterator[Finding]:
+def _one_split_each(release: StoredRelease) -> Iterator[Finding]:
     group_of = {video.id: video.group for video in release.manifest.videos}
     places: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for config in release.manifest.configs:

@@ -14,7 +14,7 @@ from surglavi_hf._release.check.findings import Finding, if_any
 from surglavi_hf._release.check.integrity import check_card, check_files, check_local_paths
 from surglavi_hf._release.check.subject import Item, Subject, quick_hash
 from surglavi_hf._release.layout import Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.score.questions import release_baselines
 from surglavi_hf._release.segments import is_spoken, span_of, turn_texts
 from surglavi_hf._reporter import Reporter
@@ -31,7 +31,7 @@ _PROBLEMS = {
 }
 
 
-def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
+def read_release(name: str, release: StoredRelease, reporter: Reporter) -> Subject:
     manifest, layout = release.manifest, release.layout
     subject = Subject(name, groups={video.id: video.group for video in manifest.videos})
     subject.val_fraction = (
@@ -82,7 +82,7 @@ def read_release(name: str, release: Release, reporter: Reporter) -> Subject:
     return subject
 
 
-def _rows(release: Release, config: str, subject: Subject) -> Iterator[tuple[str, Row]]:
+def _rows(release: StoredRelease, config: str, subject: Subject) -> Iterator[tuple[str, Row]]:
     """A file that cannot be read is a fault, and the check goes on without it."""
     for split in release.splits(config) if config in release.manifest.configs else []:
         try:
@@ -126,7 +126,7 @@ def _look(subject: Subject, item: Item, row: Row) -> Iterator[str]:
         subject.add_frames(item, times or list(frame_times(item.span, len(hashes))), hashes)
 
 
-def _disagreements(release: Release, subject: Subject, checked: list[str]) -> Iterator[Finding]:
+def _disagreements(release: StoredRelease, subject: Subject, checked: list[str]) -> Iterator[Finding]:
     """The other configs must put each video where the rows do, or in one split if it has no rows."""
     places = {(item.video, item.split) for item in subject.items}
     for config in (config for config in release.manifest.configs if config not in checked):

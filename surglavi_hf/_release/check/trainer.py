@@ -6,7 +6,7 @@ from itertools import islice
 
 from surglavi_hf._errors import SurgLaViError, require_extra
 from surglavi_hf._release.check.trainer_rows import TrainerRow, rows_of_records, rows_of_release
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._sources.chat_jsonl import ChatRecord
 
 
@@ -39,7 +39,7 @@ class TrainerReport:
 
 
 def check_trainer(
-    source: Release | list[ChatRecord],
+    source: StoredRelease | list[ChatRecord],
     model: str,
     *,
     config: str | None = None,
@@ -50,7 +50,7 @@ def check_trainer(
     """Only the model's processor is loaded, never its weights. With `limit`, rows are taken at even steps."""
     if any(value is not None and value < 1 for value in (max_length, max_pixels, limit)):
         raise SurgLaViError("The limits on length, pixels and rows must be 1 or more.")
-    total, rows = rows_of_release(source, config) if isinstance(source, Release) else rows_of_records(source)
+    total, rows = rows_of_release(source, config) if isinstance(source, StoredRelease) else rows_of_records(source)
     require_extra("train", "Checking with a trainer", "torch", "torchvision", "transformers", "trl")
     from surglavi_hf._release.check.trainer_trl import TRAINER, Collator
 

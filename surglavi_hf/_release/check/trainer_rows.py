@@ -10,7 +10,7 @@ from PIL import Image
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.layout import Row
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import turn_texts
 from surglavi_hf._sources.chat_images import read_picture
 from surglavi_hf._sources.chat_jsonl import ChatRecord
@@ -24,7 +24,7 @@ class TrainerRow:
     load: Callable[[], Row]
 
 
-def rows_of_release(release: Release, config: str | None) -> tuple[int, Iterator[TrainerRow]]:
+def rows_of_release(release: StoredRelease, config: str | None) -> tuple[int, Iterator[TrainerRow]]:
     if not release.chat_configs:
         raise SurgLaViError("A hierarchy release has no chat records. Export it with --format trl, and check that.")
     name = config or release.chat_configs[0]

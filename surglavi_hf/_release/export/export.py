@@ -16,7 +16,7 @@ from surglavi_hf._release.export.frames import FrameFiles, FrameShards
 from surglavi_hf._release.export.lengths import length_limit, most_tokens
 from surglavi_hf._release.export.records import SHAPES, Record, make_record
 from surglavi_hf._release.export.samples import Samples
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.splits import TRAIN
 from surglavi_hf._reporter import Reporter
 
@@ -38,7 +38,7 @@ class ExportResult:
 
 
 def export_release(
-    release: Release,
+    release: StoredRelease,
     format: str,
     out: Path,
     reporter: Reporter,
@@ -98,7 +98,7 @@ def export_release(
 
 
 def write_side_files(
-    release: Release, format: str, folder: Path, reporter: Reporter, *, videos: Path | None = None
+    release: StoredRelease, format: str, folder: Path, reporter: Reporter, *, videos: Path | None = None
 ) -> list[Path]:
     """The export as a few large files under folder/exports/format, which the Hub takes better than many frames."""
     out = folder / "exports" / format

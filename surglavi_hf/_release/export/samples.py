@@ -8,7 +8,7 @@ from pathlib import Path
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.picture import shorter_side, to_jpeg
 from surglavi_hf._records import Prompt, Segment
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import ReleaseFootage, read_segments
 from surglavi_hf._settings import WindowsSettings
 from surglavi_hf._sources.locate import VideoFinder
@@ -19,7 +19,7 @@ _SHORTER_SIDE = 720  # of frames taken from videos; the recipe's pixel limit lea
 
 
 class Samples:
-    def __init__(self, release: Release, config: str | None, videos: Path | None) -> None:
+    def __init__(self, release: StoredRelease, config: str | None, videos: Path | None) -> None:
         layout, configs = release.layout, release.manifest.configs
         self._release, self.config = release, config or release.default_config
         usable = [n for n in configs if n in (*layout.row_configs, layout.kept_config, *release.chat_configs)]

@@ -12,7 +12,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
 from surglavi_hf._release.card_file import REPO_PLACEHOLDER, join_card, read_card
 from surglavi_hf._release.manifest import CARD, MANIFEST, FileEntry, Manifest
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 
 _ONLY_FOR = re.compile(r" ?<!-- config: (\w+) -->")
 _QUOTED_ROW = re.compile(r"^A record of [^\n]*\n+(`{3,})json\n.*?^\1[ \t]*$\n*", re.DOTALL | re.MULTILINE)
@@ -43,7 +43,7 @@ class Bundle:
 
 
 def make_bundle(
-    release: Release, repo_id: str, include: Collection[str], side_files: Mapping[str, Path], gated: bool = False
+    release: StoredRelease, repo_id: str, include: Collection[str], side_files: Mapping[str, Path], gated: bool = False
 ) -> Bundle:
     manifest = release.manifest.model_copy(deep=True)
     if unknown := set(include) - set(manifest.configs):

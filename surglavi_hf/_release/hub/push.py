@@ -19,7 +19,7 @@ from surglavi_hf._release.hub.licences import licence_problem
 from surglavi_hf._release.hub.plan import PENDING, PUBLISH, Plan, make_plan
 from surglavi_hf._release.hub.remote import Remote, Snapshot
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import BETA_LICENSE
 
@@ -36,7 +36,7 @@ class Destination:
     allow_exposure: bool = False
 
 
-def check_publishable(release: Release, to: Destination) -> None:
+def check_publishable(release: StoredRelease, to: Destination) -> None:
     """All that can be known without the network."""
     try:
         validate_repo_id(to.repo_id)
@@ -70,13 +70,13 @@ def check_publishable(release: Release, to: Destination) -> None:
 
 
 def push(
-    release: Release,
+    release: StoredRelease,
     to: Destination,
     side_files: Mapping[str, Path],
     dry_run: bool,
     reporter: Reporter,
     *,
-    describe: Callable[[Release], str] | None = None,
+    describe: Callable[[StoredRelease], str] | None = None,
     warn_of_history: bool = True,
 ) -> Plan:
     """`release` has passed `check_publishable`.
@@ -113,7 +113,7 @@ def push(
             reporter.note(f"The card and the file names stay open to all, so the card quotes no row.{earlier}")
         description = ""
         if describe and state and published and (plan.new or plan.changed or plan.stale):
-            description = describe(Release.at_commit(to.repo_id, state.commit, published))
+            description = describe(StoredRelease.at_commit(to.repo_id, state.commit, published))
         if state and not dry_run:
             _send(remote, state, bundle, plan, to, description)
     return plan
@@ -136,7 +136,7 @@ def _send(remote: Remote, state: Snapshot, bundle: Bundle, plan: Plan, to: Desti
             raise SurgLaViError(f"The release is pushed, but someone else has just taken the tag {to.tag}.")
 
 
-def _screening_gap(release: Release, to: Destination) -> str | None:
+def _screening_gap(release: StoredRelease, to: Destination) -> str | None:
     screen = release.manifest.screen
     if screen is None:
         return "No privacy screen has run on this release"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.stored import MEDIA, SOURCE, layout_of, row_digest, stored_rows
 
 FORMAT_VERSION = 1
@@ -103,7 +103,7 @@ class ReleaseDiff:
     __repr__ = __str__
 
 
-def compare(old: Release, new: Release, media: bool = True) -> ReleaseDiff:
+def compare(old: StoredRelease, new: StoredRelease, media: bool = True) -> ReleaseDiff:
     """Without `media`, frames and clips are not read, and so not compared."""
     before, after = ({v.id: v for v in release.manifest.videos if v.rows} for release in (old, new))
     both = [video for video in after if video in before]
@@ -130,7 +130,7 @@ def compare(old: Release, new: Release, media: bool = True) -> ReleaseDiff:
     )
 
 
-def _compare_rows(old: Release, new: Release, media: bool) -> tuple[Changes, dict[str, Edit], set[str]]:
+def _compare_rows(old: StoredRelease, new: StoredRelease, media: bool) -> tuple[Changes, dict[str, Edit], set[str]]:
     """Also returns the videos in which anything differs. Only digests are held, and the rows that differ."""
     layouts = layout_of([old]), layout_of([new])
     counted = [*dict.fromkeys(name for r in (old, new) for name in (r.layout.kept_config, *r.question_configs))]

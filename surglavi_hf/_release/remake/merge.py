@@ -10,7 +10,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.draft import Draft, count_reasons
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import PartEntry, VideoEntry
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.grouping import settle_splits
 from surglavi_hf._release.remake.licences import merged_licence
 from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, part_of_each_video, parts_of, relinked
@@ -24,7 +24,7 @@ _FOLLOW_FROM_THE_MERGE = ("id", "video", "parent_id", SOURCE)
 
 
 def merge(
-    releases: Sequence[Release],
+    releases: Sequence[StoredRelease],
     name: str | None,
     licence: str | None,
     reporter: Reporter,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from surglavi_hf._release.manifest import Manifest, PartEntry, ScreenEntry
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.stored import SOURCE, layout_of, stored_rows
 from surglavi_hf._stages.cut.parents import Outline, find_parents
 
@@ -13,7 +13,7 @@ _SHARED = ("origin", "license", "settings", "models", "made_by", "counts", "scre
 _ALWAYS_SET = ("val_fraction", "test_fraction", "seed")
 
 
-def parts_of(release: Release) -> list[PartEntry]:
+def parts_of(release: StoredRelease) -> list[PartEntry]:
     """A release as it was built is its own only part."""
     manifest = release.manifest
     if manifest.parts:
@@ -30,7 +30,7 @@ def parts_of(release: Release) -> list[PartEntry]:
     return [part]
 
 
-def part_of_each_video(release: Release) -> dict[str, PartEntry]:
+def part_of_each_video(release: StoredRelease) -> dict[str, PartEntry]:
     parts = {part.name: part for part in parts_of(release)}
     about = stored_rows(release, layout_of([release]).config("videos")) if len(parts) > 1 else ()
     named = {row["video"]: parts.get(row[SOURCE]) for _, row in about}
@@ -38,7 +38,11 @@ def part_of_each_video(release: Release) -> dict[str, PartEntry]:
 
 
 def manifest_of(
-    releases: Sequence[Release], parts: Iterable[PartEntry], rows: Counter[str], name: str | None, licence: str | None
+    releases: Sequence[StoredRelease],
+    parts: Iterable[PartEntry],
+    rows: Counter[str],
+    name: str | None,
+    licence: str | None,
 ) -> Manifest:
     """How the rows were made. `rows` is by the name of their part. All the rows of one build are that build again."""
     parts = [part.model_copy(update={"rows": rows[part.name]}) for part in parts if rows[part.name]]

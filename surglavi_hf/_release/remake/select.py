@@ -13,7 +13,7 @@ from surglavi_hf._records import Segment
 from surglavi_hf._release.draft import Draft, count_reasons
 from surglavi_hf._release.layout import Layout, Row
 from surglavi_hf._release.manifest import VideoEntry
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, parts_of, relinked
 from surglavi_hf._release.remake.rules import Rules
 from surglavi_hf._release.remake.stored import OUTLINE, SOURCE, Place, Taken, layout_of, make_draft, stored_rows
@@ -28,7 +28,7 @@ _NOT_FOR_SELECTING = ("images", "prompt", "completion", "masks", "frame_times", 
 
 
 def select(
-    release: Release,
+    release: StoredRelease,
     wanted: Collection[tuple[str, Any]],
     phrases: Collection[str],
     function: Callable[[Segment], object] | None,
@@ -72,7 +72,7 @@ def select(
     return make_draft(manifest, layout, [selection.taken()])
 
 
-def _listed(release: Release, names: Collection[str], reporter: Reporter) -> list[str]:
+def _listed(release: StoredRelease, names: Collection[str], reporter: Reporter) -> list[str]:
     """The videos that go by these names, file names, YouTube ids or URLs. Of a table's row, the first cell counts."""
     known = defaultdict(list)
     for video in release.manifest.videos:
@@ -94,7 +94,7 @@ def _listed(release: Release, names: Collection[str], reporter: Reporter) -> lis
 
 class _Selection:
     def __init__(
-        self, release: Release, layout: Layout, rules: Rules, footage: ReleaseFootage | None, withdrawn: set[str]
+        self, release: StoredRelease, layout: Layout, rules: Rules, footage: ReleaseFootage | None, withdrawn: set[str]
     ) -> None:
         self._withdrawn = withdrawn
         self._release, self._layout, self._rules, self._footage = release, layout, rules, footage

@@ -11,7 +11,7 @@ from surglavi_hf._release.columns import extra_column_name
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest, VideoEntry
-from surglavi_hf._release.reader import Among, Release
+from surglavi_hf._release.reader import Among, StoredRelease
 from surglavi_hf._release.source_videos import carried_videos, source_files
 
 Place = tuple[str, str]
@@ -26,7 +26,7 @@ OUTLINE = ("id", "video", "level", "t_start", "t_end", "filter_reason", SOURCE)
 class Taken:
     """What a new release takes from a stored one."""
 
-    release: Release
+    release: StoredRelease
     videos: dict[Place, VideoEntry]
     """Each with its entry in the new release."""
     ids: dict[str, str] | None = None
@@ -65,7 +65,7 @@ class Taken:
             yield row
 
 
-def draft_of_videos(release: Release, keep: Callable[[VideoEntry], bool]) -> Draft:
+def draft_of_videos(release: StoredRelease, keep: Callable[[VideoEntry], bool]) -> Draft:
     """The release with only these videos. It may be written over the release itself."""
     release.require_sound(release.manifest.configs)
     taken = Taken(release, {(video.id, video.split): video for video in release.manifest.videos if keep(video)})
@@ -105,7 +105,7 @@ def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> 
     return Draft(manifest.model_copy(update=fresh), layout, rows, side_files=source_files(files))
 
 
-def layout_of(releases: Sequence[Release], with_source: bool = False) -> Layout:
+def layout_of(releases: Sequence[StoredRelease], with_source: bool = False) -> Layout:
     """With the columns that any of them adds."""
     layout = releases[0].layout
     about = next(config for config in layout.configs if config.select is None)
@@ -123,7 +123,7 @@ def row_digest(row: Row) -> bytes:
 
 
 def stored_rows(
-    release: Release,
+    release: StoredRelease,
     config: Config,
     splits: Collection[str] | None = None,
     *,

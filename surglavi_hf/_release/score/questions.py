@@ -4,23 +4,23 @@ from collections.abc import Mapping
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.layout import QA
-from surglavi_hf._release.reader import Release
+from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.score.blind import Baseline, blind_baselines
 from surglavi_hf._release.score.report import COLUMNS, QaRow, Rater, ScoreReport, score_rows
 
 
-def question_rows(release: Release) -> dict[str, list[QaRow]]:
+def question_rows(release: StoredRelease) -> dict[str, list[QaRow]]:
     """By split, without their frames."""
     return {split: list(release.rows(QA.name, split, list(COLUMNS))) for split in release.splits(QA.name)}
 
 
-def release_baselines(release: Release) -> list[Baseline]:
+def release_baselines(release: StoredRelease) -> list[Baseline]:
     """Empty if the release has no questions."""
     rows = question_rows(release) if QA.name in release.manifest.configs else {}
     return blind_baselines(rows.get("train", []), rows.get("validation") or rows.get("test", []))
 
 
-def score_release(release: Release, predictions: Mapping[str, str | None], split: str) -> ScoreReport:
+def score_release(release: StoredRelease, predictions: Mapping[str, str | None], split: str) -> ScoreReport:
     if QA.name not in release.manifest.configs:
         raise SurgLaViError("The release has no questions to score. Build it with --questions.")
     rows = question_rows(release)
