@@ -167,3 +167,11 @@ def test_scrubbing_takes_all_of_one_video_and_nothing_of_another(gone, kept):
         }
 
     assert VideoKeys(names={gone}).scrubbed(document(gone, kept)) == (document(kept) if kept != gone else document())
+
+
+def test_a_settled_term_outlives_the_video_in_which_it_was_heard():
+    term, edits = {"find": "trotar", "put": "trocar"}, [{"footage": "gone", "was": "The trotar", "text": "The trocar"}]
+    scrubbed = VideoKeys(digests={"gone"}).scrubbed
+    assert scrubbed({"correction": {"edits": edits, "replacement": term}}) == {"correction": {"replacement": term}}
+    assert scrubbed({"correction": {"edits": edits, "replacement": term | {"footage": ["gone"]}}}) is None
+    assert scrubbed({"correction": {"edits": edits}}) is None

@@ -65,6 +65,8 @@ class VideoKeys(BaseModel):
         if self.owns(value):
             return _GONE
         kept = {key: self._scrub(item, key) for key, item in value.items() if not self._is_theirs(key, field)}
+        if kept.get("edits") is _GONE and kept.get("replacement"):  # which still holds for the other videos
+            del kept["edits"]
         if any(kept.get(subject) is _GONE for subject in _SUBJECTS):
             return _GONE
         return {key: item for key, item in kept.items() if item is not _GONE}
