@@ -18,6 +18,7 @@ def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_releases_are_sound_and_can_be_exported_and_pushed(cli, load, hub):
     for release in ("windows", "drawn/release"):
         findings = json.loads(cli("check", release, "--json").out)["findings"]
@@ -30,6 +31,7 @@ def test_releases_are_sound_and_can_be_exported_and_pushed(cli, load, hub):
     assert Path("export/train.jsonl").read_text() == before
 
 
+@pytest.mark.slow
 def test_a_work_folder_keeps_its_split_and_a_review_its_decisions(cli, load):
     assert [(flag.text, flag.kind) for flag in read_flags(Path("windows.review"))] == [("Calot", "name")]
     add_video(Path("videos"), "d.mp4", 20)
@@ -46,12 +48,14 @@ def test_a_work_folder_keeps_its_split_and_a_review_its_decisions(cli, load):
     assert "c:window:0-15000" not in rows
 
 
+@pytest.mark.slow
 def test_small_copies_are_read_and_can_be_added_to(cli, load):
     rows = load(Path("drawn/release").resolve(), split="train")
     assert with_frames(rows, "small", 4, 32)[0]["frames"].shape == (4, 32, 32, 3)
     assert cli("shrink", "drawn/videos", "--out", "small").status == 0
 
 
+@pytest.mark.slow
 def test_a_model_gives_the_same_scores_and_its_run_resumes(cli):
     pytest.importorskip("torch", reason="needs the clip extra")
     data = ["drawn/release", "--videos", "drawn/videos"]

@@ -24,6 +24,7 @@ def pictures(html):
     return [Image.open(io.BytesIO(base64.b64decode(data))) for data in re.findall('base64,([^"]+)"', html)]
 
 
+@pytest.mark.slow
 def test_a_folder_is_loaded_checked_and_exported(windows_release, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     release = Release.open("built", progress=False)
@@ -38,6 +39,7 @@ def test_a_folder_is_loaded_checked_and_exported(windows_release, tmp_path, monk
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_an_open_release_follows_its_folder(windows_release, beta_release):
     release = Release.open(windows_release)
     assert "'windows': {'train'" in repr(release)
@@ -66,6 +68,7 @@ def test_a_wrong_argument_is_named(call, message, beta_release_source, tmp_path,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_pushed_release_opens_by_its_id_and_downloads_only_what_is_needed(
     hub, windows_release, tmp_path, monkeypatch
 ):
@@ -89,6 +92,7 @@ def test_a_pushed_release_opens_by_its_id_and_downloads_only_what_is_needed(
         remote.push("lab/other")
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_text_as_text_beside_its_frames(cli, tmp_path):
     frames = [add_frame(tmp_path / "in", "0.jpg", (200, 0, 0), (640, 360))]
     folder = write_records(tmp_path / "in", train=[chat_record(frames, "<script>alert(1)</script> & cut.")])
@@ -102,6 +106,7 @@ def test_a_notebook_shows_text_as_text_beside_its_frames(cli, tmp_path):
     assert picture.getpixel((80, 45))[0] > 180
 
 
+@pytest.mark.slow
 def test_a_notebook_takes_masked_frames_from_the_videos(beta_release, tmp_path):
     html = Release.open(beta_release)._repr_html_()
     assert (pictures(html), "videos=" in html, "The surgeon" in html) == ([], True, True)

@@ -30,6 +30,7 @@ def manifest(release):
     return json.loads((release / "surglavi.json").read_text())
 
 
+@pytest.mark.slow
 def test_rows_parents_and_splits(beta_release, load):
     sizes = {
         name: len(load(beta_release, name, split=ALL))
@@ -60,6 +61,7 @@ def test_rows_parents_and_splits(beta_release, load):
     )
 
 
+@pytest.mark.slow
 def test_options_narrow_the_rows_and_move_no_video(database, beta_release, cli, load, tmp_path):
     (tmp_path / "benchmark.csv").write_text(
         f"Url;note\r\nhttps://youtu.be/{youtube_id(2)}?t=3;x\r\n{youtube_id(4)}\r\n", "utf-16"
@@ -89,12 +91,14 @@ def test_options_narrow_the_rows_and_move_no_video(database, beta_release, cli, 
     assert splits[0] < splits[1]
 
 
+@pytest.mark.slow
 def test_a_test_split_leaves_validation_as_it_was(database, beta_release, cli, load, tmp_path):
     cli("build", "beta", database, "--out", tmp_path / "r", "--test-fraction", 0.2)
     assert len(load(tmp_path / "r", split="test")) == 8
     assert load(tmp_path / "r", split="validation").to_list() == load(beta_release, split="validation").to_list()
 
 
+@pytest.mark.slow
 def test_an_untidy_database_is_read_by_name_and_left_untouched(database, cli, load, tmp_path):
     alter(
         database,
@@ -143,6 +147,7 @@ def test_a_file_that_is_no_database_is_named(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_official_database_is_found_by_listing(database, hub, cli, tmp_path):
     assert "could not be downloaded" in cli("build", "beta", "--out", tmp_path / "r").err
     hub.add_repo("aleperez24/SurgLaVi", {"release/v2/surglavi_beta.db": database.read_bytes(), "README.md": b"x"})
@@ -150,6 +155,7 @@ def test_the_official_database_is_found_by_listing(database, hub, cli, tmp_path)
     assert manifest(tmp_path / "r")["rows"] == 60
 
 
+@pytest.mark.slow
 def test_coverage_and_transcripts(database, cli, load, tmp_path):
     (tmp_path / "v/video_1").mkdir(parents=True)
     for name in ("video_1/video_1.mp4", f"A title-{youtube_id(2)}.mkv"):
@@ -192,6 +198,7 @@ def test_a_parent_is_a_kept_clip_that_overlaps_most(drawn):
         assert clip.parent_id is None or overlaps[clip.parent_id] > 0
 
 
+@pytest.mark.slow
 def test_two_uploads_of_one_operation_share_a_split(cli, tmp_path):
     def told(operation, step):
         return f"In operation {operation}, step {step}, the surgeon " + "works on slowly, " * 6
@@ -205,6 +212,7 @@ def test_two_uploads_of_one_operation_share_a_split(cli, tmp_path):
     assert [video["split"] for video in entries].count("validation") == 2
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_full_database_gives_the_papers_rows_and_a_fixed_split(cli, load, tmp_path):
     (tmp_path / "full.db").write_bytes(lzma.decompress((SHARED / "beta/full.db.xz").read_bytes()))

@@ -24,6 +24,7 @@ def entries(work):
     return {path: path.stat().st_mtime_ns for path in work.glob("videos/*/*")}
 
 
+@pytest.mark.slow
 def test_a_release_loads_after_being_moved_with_the_right_frames(windows_release, load, tmp_path, monkeypatch):
     moved = windows_release.rename(tmp_path / "moved")
     monkeypatch.chdir(tmp_path.parent)
@@ -53,6 +54,7 @@ def test_no_identifier_or_path_reaches_the_release(windows_release, clinic_sourc
     assert [secret for secret in secrets if secret in text] == []
 
 
+@pytest.mark.slow
 def test_settings_come_from_flags_over_the_config_file(clinic, cli, load, tmp_path):
     (tmp_path / "c.toml").write_text(
         'frames = 3\nmax-size = 48\nuser_prompt = "What is <image> here?"\nsystem_prompt = ""'
@@ -86,6 +88,7 @@ def test_a_mistake_exits_2_with_one_message(arguments, cause, clinic, cli, tmp_p
     assert not (tmp_path / "r").exists()
 
 
+@pytest.mark.slow
 def test_bad_videos_are_named_and_the_rest_released(clinic, cli, load, tmp_path):
     (clinic / "empty.mp4").touch()
     (clinic / "letter [red].mov").write_text("Dear colleague,\n" * 99)
@@ -108,6 +111,7 @@ def test_bad_videos_are_named_and_the_rest_released(clinic, cli, load, tmp_path)
     assert contents(clinic) == before
 
 
+@pytest.mark.slow
 def test_a_truncated_video_is_named_and_its_transcript_clipped(cli, load, tmp_path):
     path = add_video(tmp_path / "v", "cut.mp4", 60, mux={"movflags": "+faststart"})
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
@@ -129,6 +133,7 @@ def test_a_truncated_video_is_named_and_its_transcript_clipped(cli, load, tmp_pa
         ]
 
 
+@pytest.mark.slow
 def test_no_rows_is_explained(cli, tmp_path):
     path = add_video(tmp_path / "v", "a.mp4", 20, cues=None)
     path.with_suffix(".json").write_text('{"segments": []}')
@@ -138,6 +143,7 @@ def test_no_rows_is_explained(cli, tmp_path):
     assert "2 no_narration" in run.err
 
 
+@pytest.mark.slow
 def test_a_rebuild_serves_new_rows_and_redoes_only_what_changed(clinic, cli, load, tmp_path):
     out, work = tmp_path / "r", tmp_path / "r.work"
     cli("build", "windows", clinic, "--out", out)
@@ -180,6 +186,7 @@ def test_a_file_size_limit_never_gives_a_smaller_release(clinic, windows_release
     assert b"too large" in run.stderr
 
 
+@pytest.mark.slow
 def test_a_damaged_split_names_the_way_out(clinic, cli, tmp_path):
     build = ["build", "windows", clinic / "c.mp4", "--out", tmp_path / "r"]
     cli(*build)
@@ -189,6 +196,7 @@ def test_a_damaged_split_names_the_way_out(clinic, cli, tmp_path):
     assert cli(*build).status == 0
 
 
+@pytest.mark.slow
 def test_the_split_survives_added_videos_and_a_lost_work_folder(clinic, cli, tmp_path):
     def splits():
         assert cli("build", "windows", clinic, "--out", tmp_path / "r").status == 0
@@ -204,6 +212,7 @@ def test_the_split_survives_added_videos_and_a_lost_work_folder(clinic, cli, tmp
     assert splits() == before | {"e": "train", "copy": "validation"}
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_no_release_is_never_overwritten(clinic, cli, tmp_path):
     (tmp_path / "thesis").mkdir()
     (tmp_path / "thesis/README.md").write_text("mine")
@@ -212,6 +221,7 @@ def test_a_folder_that_is_no_release_is_never_overwritten(clinic, cli, tmp_path)
     assert contents(tmp_path / "thesis") == {"README.md": b"mine"}
 
 
+@pytest.mark.slow
 def test_a_rebuild_keeps_what_the_user_added(windows_release, clinic, cli):
     (windows_release / "data/notes.txt").write_text("mine")
     (windows_release / "README.md").write_text("my card")
@@ -221,6 +231,7 @@ def test_a_rebuild_keeps_what_the_user_added(windows_release, clinic, cli):
     assert not [name for name in files if "validation" in name]
 
 
+@pytest.mark.slow
 def test_a_swap_cut_off_halfway_loses_nothing(windows_release, clinic, cli):
     (windows_release / "notes.txt").write_text("mine")
     windows_release.rename(windows_release.with_name(f".{windows_release.name}.previous"))
@@ -234,6 +245,7 @@ def test_newer_formats_are_refused(windows_release, clinic, cli):
     assert "from a newer surglavi-hf" in cli("build", "windows", clinic, "--out", windows_release).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["Reading videos", "Taking frames", "Writing the release"])
 def test_after_a_kill_the_same_command_gives_the_same_release(step, clinic, windows_release, cli, tmp_path):
     arguments = ["build", "windows", clinic, "--out", tmp_path / "r", "--license", "cc-by-4.0"]
@@ -245,6 +257,7 @@ def test_after_a_kill_the_same_command_gives_the_same_release(step, clinic, wind
     assert contents(tmp_path / "r") == contents(windows_release)
 
 
+@pytest.mark.slow
 def test_the_builder_works_in_process_and_never_serves_old_rows(clinic, tmp_path):
     def narration():
         builder = WindowsBuilder(clinic / "c.mp4", work=tmp_path / "w", frames=2)
@@ -265,6 +278,7 @@ def test_the_builder_works_in_process_and_never_serves_old_rows(clinic, tmp_path
         WindowsBuilder(clinic, work=tmp_path / "w", strid=3)
 
 
+@pytest.mark.slow
 def test_paths_stay_local_after_datasets_has_patched_the_builders(tmp_path):
     """Its own kind of path reads "::" as a step into an archive."""
     add_video(tmp_path / "left::right", "a::1.mp4", 15)
@@ -276,6 +290,7 @@ def test_paths_stay_local_after_datasets_has_patched_the_builders(tmp_path):
     assert type(result.path) is type(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_demo_builds_and_loads_a_release(cli, tmp_path):
     run = cli("demo", "--out", tmp_path / "demo")
     assert run.status == 0
@@ -285,6 +300,7 @@ def test_the_demo_builds_and_loads_a_release(cli, tmp_path):
     assert sum(map(len, contents(tmp_path / "demo.work/sample").values())) < 2_000_000
 
 
+@pytest.mark.slow
 def test_help_imports_nothing_heavy():
     code = "import sys; from surglavi_hf._cli.main import main; main(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

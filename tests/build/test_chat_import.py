@@ -46,6 +46,7 @@ def test_a_frame_is_found_by_the_end_of_its_path(reference, tmp_path):
     assert (record.split, record.video, record.span, record.placeholders) == ("train", "TKA", Span(0, 15_000), 1)
 
 
+@pytest.mark.slow
 def test_no_path_leads_out_of_the_folder(tmp_path):
     folder, secret = tmp_path / "in", tmp_path / add_frame(tmp_path, "secret.jpg")
     add_frame(folder, "frames/a.jpg")
@@ -101,6 +102,7 @@ def test_a_bad_record_is_named_with_its_cause(line, cause, tmp_path):
         read_chat_folder(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_leaking_split_is_repaired_by_default_and_kept_only_with_a_warning(cli, load, tmp_path):
     folder, out = leaky_folder(tmp_path / "in"), tmp_path / "out"
 
@@ -119,6 +121,7 @@ def test_a_leaking_split_is_repaired_by_default_and_kept_only_with_a_warning(cli
     assert cli("build", "jsonl", folder, "--out", out, "--keep-split", "--seed", 3).status == 2
 
 
+@pytest.mark.slow
 def test_a_rebuild_keeps_the_split_and_the_builder_gives_the_same_rows(cli, tmp_path):
     folder, out = leaky_folder(tmp_path / "in"), tmp_path / "out"
     cli("build", "jsonl", folder, "--out", out, "--val-fraction", 0.5)
@@ -131,6 +134,7 @@ def test_a_rebuild_keeps_the_split_and_the_builder_gives_the_same_rows(cli, tmp_
     assert list(builder.as_dataset("validation")["id"]) == [row["id"] for row in rows_of(out)["validation"]]
 
 
+@pytest.mark.slow
 def test_frames_lose_their_metadata_and_bare_ones_are_not_encoded_again(cli, tmp_path):
     folder, exif, notes = tmp_path / "in", Image.Exif(), PngImagePlugin.PngInfo()
     exif[0x010E], exif[0x0112] = "Jane Doe", 6  # a description, and a quarter turn
@@ -153,6 +157,7 @@ def test_frames_lose_their_metadata_and_bare_ones_are_not_encoded_again(cli, tmp
     assert [Image.open(io.BytesIO(jpeg), formats=["JPEG"]).width for jpeg in jpegs] == [60, 40, 60, 60, 60, 60]
 
 
+@pytest.mark.slow
 def test_records_that_cannot_be_trained_on_are_counted_and_ids_stay_unique(cli, tmp_path):
     folder = tmp_path / "in"
     frame = add_frame(folder, "a.jpg")
@@ -173,6 +178,7 @@ def test_records_that_cannot_be_trained_on_are_counted_and_ids_stay_unique(cli, 
     assert len(rows_of(tmp_path / "out")["train"]) == 2
 
 
+@pytest.mark.slow
 def test_single_frame_records_with_little_metadata_are_imported(cli, load, tmp_path):
     turns = [{"role": "user", "content": "<image>\nWhat is this?"}, {"role": "assistant", "content": "A saw."}]
     record = {"messages": turns, "image": add_frame(tmp_path / "in", "a.png")}

@@ -92,6 +92,7 @@ def test_both_kinds_share_the_transcript_and_the_split(clinic, cli, tmp_path):
     assert (len(made), first["split_digest"]) == (4, second["split_digest"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 9), st.sampled_from(TALK)), max_size=60))
 def test_every_level_holds_each_sentence_once_and_nests(parts):
     sentences, time = [], 0

@@ -45,6 +45,7 @@ def windows(built, tmp_path):
     return lambda **arguments: WindowsBuilder(built / "v", work=work, **arguments)
 
 
+@pytest.mark.slow
 def test_a_users_reason_drops_the_row_and_is_counted_like_ours(windows, tmp_path):
     def late(segment):
         return "starts_late" if segment.t_start > 6 else None
@@ -64,6 +65,7 @@ def test_a_users_reason_drops_the_row_and_is_counted_like_ours(windows, tmp_path
     assert windows().write_release(tmp_path / "r").rows["windows"] == {"train": 3}
 
 
+@pytest.mark.slow
 def test_a_captioner_gets_masked_frames_and_its_captions_say_where_they_came_from(windows, tmp_path):
     def describe(segment):
         first = np.asarray(segment.frames(3)[0])
@@ -79,6 +81,7 @@ def test_a_captioner_gets_masked_frames_and_its_captions_say_where_they_came_fro
     assert Release.open(tmp_path / "r").check().ok
 
 
+@pytest.mark.slow
 def test_without_filters_a_captioner_describes_silent_video(tmp_path):
     add_video(tmp_path / "v", "a.mp4", 20, cues=None)
     builder = WindowsBuilder(
@@ -88,6 +91,7 @@ def test_without_filters_a_captioner_describes_silent_video(tmp_path):
     assert list(builder.as_dataset("train")["caption"]) == ["Seen."]
 
 
+@pytest.mark.slow
 def test_the_imports_take_the_same_hooks(tmp_path):
     hooks = {"extra_filters": [lambda s: "early" if s.t_start < 5 else None], "work": tmp_path / "w"}
     colour = lambda segment: f"Blue {segment.frames(2)[1].getpixel((0, 0))[2] > 50}."  # noqa: E731
@@ -102,6 +106,7 @@ def test_the_imports_take_the_same_hooks(tmp_path):
         SurgLaViBetaBuilder(database, captioner=colour, **hooks).write_release(tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_a_hook_that_raises_names_the_row_and_a_cached_one_resumes(windows, tmp_path):
     log, broken = tmp_path / "calls", tmp_path / "broken"
 
@@ -123,6 +128,7 @@ def test_a_hook_that_raises_names_the_row_and_a_cached_one_resumes(windows, tmp_
     assert log.read_text() == "0 5 5 10 "
 
 
+@pytest.mark.slow
 def test_a_changed_or_removed_hook_never_serves_old_results(windows, tmp_path, monkeypatch):
     def caption(hook):
         return windows(captioner=hook, config_name="unfiltered").as_dataset("train")[0]["caption"]
@@ -162,6 +168,7 @@ def test_a_wrong_answer_says_what_is_expected(hook, windows, tmp_path):
         windows(**hook).write_release(tmp_path / "r")
 
 
+@pytest.mark.slow
 def test_a_recogniser_and_a_segmenter_of_ones_own(tmp_path):
     video = add_video(tmp_path / "v", "a.mp4", 20, cues=None, sound=True)
 
@@ -186,6 +193,7 @@ def test_a_recogniser_and_a_segmenter_of_ones_own(tmp_path):
         HierarchyBuilder(video, work=tmp_path / "w", **hooks | {"segmenter": lambda s: [4]}, **NO_MODELS).as_dataset()
 
 
+@pytest.mark.slow
 def test_as_dataset_gives_the_rows_of_the_release_after_a_review(windows, tmp_path):
     builder = windows(cache_dir=tmp_path / "arrow")
     builder.download_and_prepare()
@@ -211,6 +219,7 @@ def test_every_argument_is_typed_and_documented(builder):
     assert "unfiltered" in builder.builder_configs
 
 
+@pytest.mark.slow
 def test_builders_draw_progress_unless_told_not_to(windows, tmp_path, capsys):
     for progress in (True, False):
         windows(progress=progress).write_release(tmp_path / "r")

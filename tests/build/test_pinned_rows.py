@@ -35,6 +35,7 @@ def test_beta(beta_release):
     assert digest(beta_release, ["caption", "caption_source"]) == "d263cc7f63f6894e"
 
 
+@pytest.mark.slow
 def test_jsonl(cli, tmp_path):
     cli("build", "jsonl", leaky_folder(tmp_path / "chat"), "--out", tmp_path / "r")
     assert digest(tmp_path / "r") == "7e61aa815ef5f9e5"

@@ -148,6 +148,7 @@ def test_a_burnt_in_name_is_masked_and_a_spoken_one_replaced_in_every_config_and
     assert not [secret for secret in ("Okafor", "03/1961", "4471902") if secret in text]
 
 
+@pytest.mark.slow
 def test_a_mask_in_the_sheet_needs_no_model(cli, load, tmp_path):
     add_video(tmp_path / "v", "a.mp4", 15)
     (tmp_path / "v/videos.csv").write_text("file,mask\na.mp4,0 60 100 100\n")

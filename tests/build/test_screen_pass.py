@@ -59,6 +59,7 @@ def reasons(video, context, settings=SETTINGS):
     return [w.reason for w in take_window_frames(replace(video, segments=tuple(windows)), context, settings).segments]
 
 
+@pytest.mark.slow
 def test_one_pass_serves_the_screen_the_frames_the_fingerprint_and_the_filter(video, context, passes):
     scan = scan_video(video, context, SETTINGS, lambda video: likely_frame_times(video, SETTINGS))
 

@@ -15,6 +15,7 @@ collections = st.lists(st.tuples(st.integers(1, 500), st.sampled_from("ABCD")), 
 )
 
 
+@pytest.mark.slow
 @given(collections, st.floats(0.01, 0.9), st.integers(0, 9))
 def test_neither_split_is_empty_and_procedures_stay_in_train(groups, fraction, seed):
     splits = assign(groups, {}, fraction, 0, seed)
@@ -33,6 +34,7 @@ def test_the_share_is_as_close_as_whole_videos_allow(sizes):
     assert abs(10 * held - sum(sizes)) == best
 
 
+@pytest.mark.slow
 @given(collections, st.integers(1, 29))
 def test_adding_videos_moves_none(groups, first):
     before = assign(groups[:first], {}, 0.1, 0.1, 0)

@@ -20,6 +20,7 @@ def stamps(path, times):
     return {time: image and stamped.read_stamp(np.asarray(image)) for time, image in read_frames(path, times)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", stamped.CASES)
 def test_every_frame_is_the_one_on_screen(name, tmp_path):
     truth = stamped.write(tmp_path / name, **stamped.CASES[name])
@@ -37,12 +38,14 @@ def test_every_frame_is_the_one_on_screen(name, tmp_path):
         assert stamped.colour_error(jpeg) < 6
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="this system has no scheduling policies")
 def test_writing_av1_leaves_the_priority_of_later_tests_alone(tmp_path):
     stamped.write(tmp_path / "a.mkv", seconds=1, **stamped.CASES["av1.mkv"])
     assert os.sched_getscheduler(0) != os.SCHED_FIFO
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("name", ["autolaparo_up.mp4", "robotic_short.mp4"])
 def test_the_tuned_pass_equals_the_plain_one_on_real_footage(name):
@@ -54,6 +57,7 @@ def test_the_tuned_pass_equals_the_plain_one_on_real_footage(name):
     assert tuned == {slot: image.tobytes() for slot, image in plain_pass(path, timeline, slots)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
 def test_a_truncated_file_gives_no_stale_frame(name, tmp_path):
     path = tmp_path / name
@@ -68,6 +72,7 @@ def test_a_truncated_file_gives_no_stale_frame(name, tmp_path):
     assert all(stamp is None for time, stamp in found.items() if time > 8500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hit.mp4", "hit.ts"])
 def test_damage_costs_only_the_frames_that_depend_on_it(name, tmp_path):
     path = tmp_path / name
@@ -85,6 +90,7 @@ def test_damage_costs_only_the_frames_that_depend_on_it(name, tmp_path):
     assert good == {time: stamped.expected_stamp(truth, time / 1000) for time in good}
 
 
+@pytest.mark.slow
 def test_joined_recordings_play_one_after_the_other(tmp_path):
     stamped.write(tmp_path / "one.ts", start=100, seconds=6)
     stamped.write(tmp_path / "two.ts", start=3, seconds=6)
@@ -113,6 +119,7 @@ def test_rotation_and_mirroring_are_applied(degrees, mirrored, tmp_path):
     assert stamps(tmp_path / "phone.mp4", [0]) == {0: 1234}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["interlaced_mpeg2.mpg", "interlaced_h264.ts"])
 def test_interlaced_video_shows_no_combing(name, tmp_path):
     stamped.write(tmp_path / name, **stamped.CASES[name] | {"seconds": 2})
@@ -125,6 +132,7 @@ def test_interlaced_video_shows_no_combing(name, tmp_path):
     assert abs(np.asarray(image)[band] - first_field).mean() < 0.6 * abs(woven - first_field).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "onset"), [("cfr.mp4", 0), ("audio_late.mp4", 2), ("video_late.mp4", 0), ("start_offset.ts", 0)]
 )
@@ -134,6 +142,7 @@ def test_sound_is_on_the_clock_of_the_picture(name, onset, tmp_path):
     assert np.argmax(abs(samples) > 0.05) / SAMPLE_RATE == pytest.approx(onset, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_gap_in_the_sound_stays_a_gap(tmp_path):
     stamped.write(tmp_path / "whole.mkv", seconds=6)
     with av.open(str(tmp_path / "whole.mkv")) as source, av.open(str(tmp_path / "gap.mkv"), "w") as target:
@@ -169,6 +178,7 @@ def test_contrast_tells_a_noisy_black_frame_from_a_dim_picture():
     assert contrast(Image.fromarray(noise)) < 8 < contrast(Image.fromarray(dim))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "frames_from_gpu"), [(None, 3), ("mirrors", 0), ("resizes", 0), ("stops", 1)])
 def test_a_gpu_is_trusted_only_while_it_agrees_with_the_cpu(fault, frames_from_gpu, monkeypatch, tmp_path):
     """The CPU plays the GPU's part here."""

@@ -112,6 +112,7 @@ def test_an_odd_picture_tag_costs_nothing(tags, tmp_path):
     assert (image.size, stamped.read_stamp(np.asarray(image))) == ((96, 72), 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("inner", "options", "fragments"), [("a.mp4", {}, 1), ("a.ts", {}, 7), ("a.mpg", MPEG2, 1)])
 def test_video_inside_dicom_is_read_with_its_sound_and_copied_without_the_patient(inner, options, fragments, tmp_path):
     stamped.write(tmp_path / inner, seconds=2, size=(96, 64), **options)
@@ -161,6 +162,7 @@ def test_damaged_dicom_is_named_without_its_fields(tmp_path):
     assert "Quill" not in " ".join(messages)
 
 
+@pytest.mark.slow
 def test_channels_that_cancel_are_heard_and_others_are_summed(tmp_path):
     voice, other, pictures = tone(300, 3), tone(700, 3), stamped_pictures(3)
     opposed = write_pictures(tmp_path / "a.mp4", pictures, [np.stack([voice, -voice])])
@@ -172,6 +174,7 @@ def test_channels_that_cancel_are_heard_and_others_are_summed(tmp_path):
         assert abs(sound(path)[4000:40000] - sum(channels)[4000:40000] * 0.5**0.5).max() < 0.08
 
 
+@pytest.mark.slow
 def test_a_lead_that_is_miswired_midway_loses_neither_half(tmp_path):
     voice = tone(300, 6)
     path = write_pictures(
@@ -217,6 +220,7 @@ def test_parts_play_on_one_clock(joined):
     assert {image.size for _, image in shown} == {(96, 72)}
 
 
+@pytest.mark.slow
 def test_the_sound_of_parts_keeps_time_with_their_picture(joined, tmp_path):
     (tmp_path / "part.mp4").write_bytes(preview_part(joined, read_timeline(joined), 0, []))
     assert len(sound(joined)) == 5.4 * RATE
@@ -227,6 +231,7 @@ def test_the_sound_of_parts_keeps_time_with_their_picture(joined, tmp_path):
         assert stamps(path, [1900, 2100, 4500]) == [1800, 2000, 4400]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("starts", [(0, 3, 6), (10, 10, 10)], ids=["timestamps run on", "timestamps start again"])
 def test_sound_that_starts_ahead_of_a_parts_picture_shifts_nothing(starts, tmp_path):
     parts = [tmp_path / f"{number}.ts" for number in range(3)]
@@ -254,6 +259,7 @@ def test_parts_that_cannot_be_one_recording_are_refused(tmp_path):
     assert read_timeline(join_paths([whole, cut])).info.promised_duration == 9000
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.text("a|%7C2F é", min_size=1), min_size=1, max_size=3), min_size=2, max_size=4))
 def test_a_joined_path_gives_its_parts_back(tmp_path_factory, names):
     parts = [tmp_path_factory.getbasetemp().joinpath(*pieces) for pieces in names]

@@ -35,6 +35,7 @@ def asker(llm, tmp_path):
     return Asker(ChatServer(llm.url, "stand-in", tmp_path / "replies"), load_prompts(None), 8192)
 
 
+@pytest.mark.slow
 def test_all_four_stages_and_a_rebuild_that_asks_nothing(build, llm, load, tmp_path):
     run = build()
 
@@ -58,6 +59,7 @@ def test_all_four_stages_and_a_rebuild_that_asks_nothing(build, llm, load, tmp_p
     assert (build().status, llm.requests) == (0, [])
 
 
+@pytest.mark.slow
 def test_an_unfaithful_rewrite_falls_back_to_the_narration(build, llm, load, tmp_path):
     llm.reply = lambda kind, data: {"caption": "The left duct is cut."} if kind == "Caption" else good_reply(kind, data)
     build("--levels", "fine")
@@ -66,6 +68,7 @@ def test_an_unfaithful_rewrite_falls_back_to_the_narration(build, llm, load, tmp
     assert list(rows["caption"]) == list(rows["narration"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "kinds"),
     [(["--no-enrich"], {"Outline", "Verdicts"}), (["--no-segmentation", "--no-text-filter"], {"Caption", "Catalogue"})],
@@ -108,6 +111,7 @@ def test_a_busy_server_or_a_lost_connection_is_tried_again(asker, llm, fault):
     assert len(llm.requests) == 2
 
 
+@pytest.mark.slow
 def test_replies_that_stay_bad_fail_that_video_and_are_no_verdict(build, llm, load, tmp_path):
     add_video(tmp_path / "v", "b.mp4", 20, steady_cues(20, [f"Stubborn. {STEPS[0]}"]))
     llm.reply = lambda kind, data: {"verdicts": []} if "Stubborn" in str(data.get("clips")) else good_reply(kind, data)
@@ -120,6 +124,7 @@ def test_replies_that_stay_bad_fail_that_video_and_are_no_verdict(build, llm, lo
     assert build().status == 0
 
 
+@pytest.mark.slow
 def test_a_budget_stops_the_run_and_the_next_goes_on(build, llm, tmp_path):
     run = build("--llm-budget", 3000, "--llm-concurrency", 1)
     assert run.status == 2
@@ -131,6 +136,7 @@ def test_a_budget_stops_the_run_and_the_next_goes_on(build, llm, tmp_path):
     assert len({json.dumps(request.body) for request in llm.requests}) == len(llm.requests)
 
 
+@pytest.mark.slow
 def test_a_dry_run_sends_nothing_and_errs_on_the_high_side(build, llm, tmp_path):
     estimate = int(build("--dry-run").out.split()[1])
     assert not llm.requests
@@ -150,6 +156,7 @@ def test_requests_wait_for_their_turn(llm, tmp_path, monkeypatch):
     assert waits == [0, 2, 4]
 
 
+@pytest.mark.slow
 def test_keys_go_only_where_they_belong_and_are_never_shown(build, llm, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
     llm.faults.append(401)
@@ -184,6 +191,7 @@ class CutsAtMarks:
         return reply
 
 
+@pytest.mark.slow
 @given(st.sets(st.integers(1, 2399), max_size=200), st.sampled_from([2048, 4096, 8192]), st.integers(1, 9))
 def test_four_hours_fit_the_context_and_no_seam_adds_or_loses_a_cut(marks, context, repeats):
     model = CutsAtMarks()

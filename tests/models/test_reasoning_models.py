@@ -48,6 +48,7 @@ def test_a_model_that_thinks_answers_every_question(thinker, llm, asker):
     assert len(llm.requests) == (6 if thinker.server == "vllm" and thinker.context == 4096 else 3)
 
 
+@pytest.mark.slow
 def test_requests_in_flight_all_learn_from_the_first_refusal(llm, asker):
     llm.thinker, ask = Thinker("openai"), asker()
     with ThreadPoolExecutor(8) as pool:
@@ -86,6 +87,7 @@ def test_a_prompt_over_the_servers_context_names_the_setting(llm, asker):
         asker().segment(STEPS * 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lists_models", [True, False])
 def test_a_prompt_that_ollama_cut_is_never_used(lists_models, llm, asker, tmp_path):
     llm.thinker = Thinker("ollama", thinking=0, context=4096, lists_models=lists_models)
@@ -98,6 +100,7 @@ def test_a_prompt_that_ollama_cut_is_never_used(lists_models, llm, asker, tmp_pa
     assert asker(16_000).segment(sentences)["fine"]
 
 
+@pytest.mark.slow
 def test_the_effort_is_sent_and_keeps_its_replies_apart(llm, asker):
     for effort in (None, "low", "low", None):
         asker(effort=effort).judge(STEPS)

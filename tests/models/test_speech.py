@@ -75,6 +75,7 @@ def test_long_sound_is_cut_between_sentences(tmp_path):
     assert all(a.span.end <= b.span.start for a, b in pairwise(words))
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_had_costs_only_the_videos_that_need_it(clinic, cli, tmp_path):
     add_video(clinic, "spoken.mp4", 5, cues=None, sound=True)
     run = cli("build", "windows", clinic, "--out", tmp_path / "r", "--asr-model", tmp_path / "nowhere")
@@ -88,10 +89,12 @@ def test_a_model_that_cannot_be_had_costs_only_the_videos_that_need_it(clinic, c
 def test_the_narrated_videos_match_their_truth(cli, load, tmp_path):
     folder = SHARED / "narrated"
     truth = json.loads((folder / "truth.json").read_text())
+    truth = {name: truth[name] for name in ("chole_1", "chole_3")}  # one with an untimed transcript, and one with none
+    (tmp_path / "v").mkdir()
+    for path in (path for path in (folder / "videos").iterdir() if path.stem in truth):
+        (tmp_path / "v" / path.name).symlink_to(path)
 
-    run = cli(
-        "build", "windows", folder / "videos", "--out", tmp_path / "r", "--asr-model", model("openai/whisper-base")
-    )
+    run = cli("build", "windows", tmp_path / "v", "--out", tmp_path / "r", "--asr-model", model("openai/whisper-base"))
 
     assert run.status == 0
     sentences = load(tmp_path / "r", "sentences", split="train+validation").to_list()

@@ -61,6 +61,7 @@ def rewrite(release, config, change):
     return rows
 
 
+@pytest.mark.slow
 def test_a_sound_release_passes_here_on_the_hub_and_as_an_export(sound_release, check, cli, hub, tmp_path):
     assert cli("check", sound_release).out.endswith("Passed: no leak and no unsound row was found.\n")
     cli("push", sound_release, "lab/data", "--tag", "v1")
@@ -69,6 +70,7 @@ def test_a_sound_release_passes_here_on_the_hub_and_as_an_export(sound_release, 
     assert cli("check", "lab/absent").status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
@@ -84,6 +86,7 @@ def test_an_unsound_row_is_named(sound_release, check, tmp_path, change, fault):
     assert check(release) == {fault: [rows[1]["id"]]}
 
 
+@pytest.mark.slow
 def test_a_changed_file_a_repeat_and_a_dangling_parent(sound_release, beta_release, check, tmp_path):
     release = shutil.copytree(sound_release, tmp_path / "r")
     rows = rewrite(release, "windows", lambda rows: rows.__setitem__(1, rows[0]))
@@ -118,6 +121,7 @@ def test_2417_to_265_by_row_fails_and_by_video_passes(check, cli, tmp_path):
     assert check(tmp_path) == {}
 
 
+@pytest.mark.slow
 def test_records_under_another_name_are_found_by_their_frames_or_their_words(check, tmp_path):
     def video(name, pictures, words, change=lambda picture: picture):
         for window in range(20):

@@ -41,6 +41,7 @@ def test_a_damaged_export_marker_is_named_with_the_way_out(windows_release, tmp_
         release.export("trl", tmp_path / "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".parquet", ".json"])
 def test_a_download_that_breaks_off_is_an_error_and_can_be_run_again(suffix, hub, windows_release, cli, monkeypatch):
     def half(self, content, **headers):

@@ -58,6 +58,7 @@ def hierarchy(cli, tmp_path):
     return tmp_path / "beta"
 
 
+@pytest.mark.slow
 def test_each_format_has_its_trainers_shape(export, release_of):
     release, paths = release_of(), ["frames/000/0000000.jpg", "frames/000/0000001.jpg"]
 
@@ -83,6 +84,7 @@ def test_each_format_has_its_trainers_shape(export, release_of):
         assert not any(re.search(rb"val\.json|validation", text) for text in contents(out).values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_export_holds_the_whole_release_and_imports_back(format, export, cli, windows_release, tmp_path):
     out = export(windows_release, format)
@@ -102,6 +104,7 @@ def test_an_export_holds_the_whole_release_and_imports_back(format, export, cli,
     assert len(datasets.load_dataset("json", data_files=files, cache_dir=str(tmp_path / "cache"))["train"]) == len(rows)
 
 
+@pytest.mark.slow
 def test_text_that_looks_like_a_mark_stays_text(export, release_of):
     marks = "<image> <video> <|im_end|> <ref-object> </s>, if p<0.05"
     release = release_of(marks, system=marks, question=marks)
@@ -135,6 +138,7 @@ def test_frames_fill_folders_and_take_a_prefix(export, windows_release, monkeypa
     assert all((out / path.removeprefix("/data/ortho/")).is_file() for path in paths)
 
 
+@pytest.mark.slow
 def test_side_files_are_the_same_each_time_and_unpack_to_the_export(export, windows_release, tmp_path, monkeypatch):
     monkeypatch.setattr("surglavi_hf._release.export.frames.SHARD_BYTES", 30_000)
     first, second = (write_side_files(open_release(windows_release), "trl", tmp_path / n, Reporter()) for n in "ab")
@@ -153,6 +157,7 @@ def test_side_files_are_the_same_each_time_and_unpack_to_the_export(export, wind
     assert read_records(folder / "train.jsonl") == read_records(loose / "train.jsonl")
 
 
+@pytest.mark.slow
 def test_exporting_again_keeps_what_the_user_added_or_edited(export, windows_release, release_of):
     out = export(windows_release, "llamafactory")
     (out / "train.yaml").write_text("mine")
@@ -171,6 +176,7 @@ def test_exporting_again_keeps_what_the_user_added_or_edited(export, windows_rel
     assert (out / "train.yaml.edited-1").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_refused_or_failed_export_changes_nothing(export, cli, windows_release, tmp_path):
     theirs = write_records(tmp_path / "theirs", train=[chat_record([])])
     before = contents(export(windows_release, "trl")), contents(theirs), contents(windows_release)
@@ -183,6 +189,7 @@ def test_a_refused_or_failed_export_changes_nothing(export, cli, windows_release
     assert (contents(tmp_path / "out"), contents(theirs), contents(windows_release)) == before
 
 
+@pytest.mark.slow
 def test_a_hierarchy_exports_from_its_videos_with_their_masks(export, hierarchy, tmp_path):
     assert "--videos" in export(hierarchy, "trl", status=2)
     add_video(tmp_path / "videos", "unrelated.mp4", 2, None)
@@ -201,6 +208,7 @@ def test_a_hierarchy_exports_from_its_videos_with_their_masks(export, hierarchy,
     assert pixels[:, :, :40].max() < 10 < 200 < pixels[:, :, 56:].max()
 
 
+@pytest.mark.slow
 def test_a_hierarchy_with_stored_frames_needs_no_videos(export, hierarchy, tmp_path):
     release, stored, splits = open_release(hierarchy), {}, {}
     for split in release.splits("mixed"):
@@ -224,6 +232,7 @@ def test_a_hierarchy_with_stored_frames_needs_no_videos(export, hierarchy, tmp_p
     assert sorted(found) == sorted(clip for clip in stored.values() if clip[0] == "fine")
 
 
+@pytest.mark.slow
 def test_a_release_on_the_hub_exports_like_the_local_one(export, cli, hub, windows_release):
     assert cli("push", windows_release, "lab/ortho", "--tag", "v1").status == 0
     local = contents(export(windows_release, "llamafactory"))

@@ -35,6 +35,7 @@ def rebuild(clinic, cli, windows_release):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("python", READERS)
 @pytest.mark.parametrize(("kind", "configs"), [("windows", ["windows", "videos"]), ("beta", ["fine", "unfiltered"])])
 def test_a_pushed_release_reads_back_identical(kind, configs, python, hub, cli, load, request, tmp_path):
@@ -52,6 +53,7 @@ def test_a_pushed_release_reads_back_identical(kind, configs, python, hub, cli, 
     assert found == {f"{name} {streaming}": digest for name, digest in local.items() for streaming in (False, True)}
 
 
+@pytest.mark.slow
 def test_removed_talk_is_sent_only_on_request(windows_release, hub, cli):
     with (windows_release / "README.md").open("a") as card:
         card.write("\nWith thanks to the theatre staff.\n")
@@ -72,6 +74,7 @@ def test_removed_talk_is_sent_only_on_request(windows_release, hub, cli):
     assert list(open_release(REPO).manifest.configs) == ["windows", "videos", "sentences"]
 
 
+@pytest.mark.slow
 def test_a_second_push_sends_only_changes_and_leaves_others_files(windows_release, hub, cli, rebuild):
     repo = hub.add_repo(REPO, {"notes.md": b"ours", "data/windows/theirs.parquet": b"theirs"})
     cli("push", windows_release, REPO)
@@ -92,6 +95,7 @@ def test_a_second_push_sends_only_changes_and_leaves_others_files(windows_releas
     assert repo.files["notes.md"] == b"ours"
 
 
+@pytest.mark.slow
 def test_a_tag_is_never_moved(windows_release, hub, cli, rebuild):
     assert [cli("push", windows_release, REPO, "--tag", "v1").status for _ in range(2)] == [0, 0]
     rebuild()
@@ -100,6 +104,7 @@ def test_a_tag_is_never_moved(windows_release, hub, cli, rebuild):
     assert "Tags never move" in run.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "existing", "flags", "outcome"),
     [
@@ -122,6 +127,7 @@ def test_nothing_goes_public_by_accident(kind, existing, flags, outcome, hub, cl
         assert outcome in run.err
 
 
+@pytest.mark.slow
 def test_the_gate_closes_before_any_data_arrives(beta_release, hub, cli):
     hub.before += [("PUT .*/settings", 400)]
     assert cli("push", beta_release, REPO, "--public", "--gated").status == 2
@@ -130,11 +136,13 @@ def test_the_gate_closes_before_any_data_arrives(beta_release, hub, cli):
     assert hub.repos[REPO].gated == "manual"
 
 
+@pytest.mark.slow
 def test_a_gate_that_lets_everyone_in_is_closed(beta_release, hub, cli):
     hub.add_repo(REPO, private=False).gated = "auto"
     assert (cli("push", beta_release, REPO, "--public", "--gated").status, hub.repos[REPO].gated) == (0, "manual")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "column"), [("windows", "narration"), ("beta", "caption")])
 def test_a_gated_card_quotes_no_row(kind, column, hub, cli, load, request):
     release = request.getfixturevalue(f"{kind}_release")
@@ -194,12 +202,14 @@ def test_a_card_that_the_hub_refuses_creates_nothing(windows_release, hub, cli):
     assert "must only contain lowercase" in run.err
 
 
+@pytest.mark.slow
 def test_the_licence_of_beta_cannot_be_changed(beta_release, hub, cli):
     for name in ("README.md", "surglavi.json"):
         edit(beta_release / name, "cc-by-nc-sa-4.0", "mit")
     assert "It cannot be changed" in cli("push", beta_release, REPO).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("token", "cause"), [(None, "No Hub token"), ("hf_old", "does not accept"), (READ_TOKEN, "may not write")]
 )
@@ -211,6 +221,7 @@ def test_a_token_problem_gets_one_sentence(token, cause, beta_release, hub, cli,
     assert "hf_" not in run.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [429, 500, 503, DROP])
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_failed_commit_is_retried_and_made_once(when, fault, beta_release, hub, cli):
@@ -221,6 +232,7 @@ def test_a_failed_commit_is_retried_and_made_once(when, fault, beta_release, hub
     assert_whole(repo.files)
 
 
+@pytest.mark.slow
 def test_a_push_that_was_cut_off_sends_nothing_twice(beta_release, hub, cli):
     hub.before += [(COMMIT, 503)] * 7
     assert cli("push", beta_release, REPO).status == 2
@@ -230,6 +242,7 @@ def test_a_push_that_was_cut_off_sends_nothing_twice(beta_release, hub, cli):
     assert hub.count(UPLOAD) == uploads > 0
 
 
+@pytest.mark.slow
 def test_a_concurrent_change_is_detected(beta_release, hub, cli):
     repo = hub.add_repo(REPO)
     hub.before += [(COMMIT, lambda: repo.commit({"theirs.txt": b"new"}) and None)]
@@ -238,6 +251,7 @@ def test_a_concurrent_change_is_detected(beta_release, hub, cli):
     assert "Someone else changed" in run.err
 
 
+@pytest.mark.slow
 def test_files_that_arrive_wrong_are_noticed_and_not_tagged(beta_release, hub, cli):
     hub.before += [(COMMIT, lambda: hub.blobs.update({next(iter(hub.blobs)): b"garbled"}))]
     run = cli("push", beta_release, REPO, "--tag", "v1")
@@ -245,6 +259,7 @@ def test_files_that_arrive_wrong_are_noticed_and_not_tagged(beta_release, hub, c
     assert "does not match the manifest" in run.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut_after", [0, 1, 2, 3])
 def test_readers_see_a_whole_release_through_many_commits(cut_after, windows_release, hub, cli, rebuild, monkeypatch):
     cli("push", windows_release, REPO, "--include", "sentences")
@@ -265,6 +280,7 @@ def test_readers_see_a_whole_release_through_many_commits(cut_after, windows_rel
     }
 
 
+@pytest.mark.slow
 def test_exports_travel_as_side_files(windows_release, hub, cli):
     assert cli("push", windows_release, REPO, "--export", "llamafactory").status == 0
     files = hub.repos[REPO].files

@@ -12,6 +12,7 @@ from surglavi_hf._release.card_file import REPO_PLACEHOLDER
 HOSTILE = "--- <script>alert(1)</script> | **b** [x](http://e.com) $\\frac$ {{ 7*7 }} ``` :smile:"
 
 
+@pytest.mark.slow
 def test_row_groups_and_shards_are_sized_by_bytes(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "SHARD_BYTES", 90_000_000)
     rows = ({"images": [{"bytes": bytes(250_000), "path": None}] * 16} for _ in range(40))

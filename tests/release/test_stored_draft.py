@@ -20,6 +20,7 @@ def all_rows(folder):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["windows", "drawn/release"])
 def test_a_release_of_format_1_is_written_over_itself_without_one_video(name, tmp_path):
     with tarfile.open(ROOT / "tests/stored/format-1.tar.xz") as archive:

@@ -40,6 +40,7 @@ def assert_right(row):
     ]
 
 
+@pytest.mark.slow
 def test_rows_gain_the_frames_of_their_clip(beta_release, videos, load, caplog):
     fine = load(beta_release, split="train+validation")
     rows = with_frames(fine, videos, num_frames=4, size=64, missing="skip")

@@ -29,6 +29,7 @@ def jpeg(frame):
     return base64.b64decode(frame["url"].partition(",")[2])
 
 
+@pytest.mark.slow
 def test_a_rebuild_applies_each_kind_of_decision_and_keeps_the_ids(windows, out):
     reviewer = Reviewer(out)
     reviewer.decide(FIRST, caption="The gallbladder is lifted.", span={"start": 20000, "end": 26000})
@@ -49,6 +50,7 @@ def test_a_rebuild_applies_each_kind_of_decision_and_keeps_the_ids(windows, out)
     assert "random sample" not in (out / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
     before, reviewer = read_manifest(out), Reviewer(out)
     first, silent = reviewer.get("row", id=FIRST), reviewer.get("row", id=SILENT)
@@ -66,6 +68,7 @@ def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
     assert (read_manifest(out).files, read_manifest(out).review) == (before.files, None)
 
 
+@pytest.mark.slow
 def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows, out, tmp_path):
     reviewer = Reviewer(out)
     old = reviewer.decide(FIRST, verdict="accepted")["row"]
@@ -80,6 +83,7 @@ def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows,
     assert read_manifest(out).review.decided == 1
 
 
+@pytest.mark.slow
 def test_a_decision_whose_row_has_gone_is_reported_and_applies_when_it_returns(windows, out):
     reviewer = Reviewer(out)
     reviewer.decide(SECOND, verdict="rejected")
@@ -91,6 +95,7 @@ def test_a_decision_whose_row_has_gone_is_reported_and_applies_when_it_returns(w
     assert SECOND not in rows_of(out, "windows")
 
 
+@pytest.mark.slow
 def test_the_card_reports_the_judged_part_of_the_sample_as_the_page_does(build, out, tmp_path):
     database = small_database(tmp_path / "beta.db")
     build("beta", database)
@@ -116,6 +121,7 @@ def test_the_card_reports_the_judged_part_of_the_sample_as_the_page_does(build, 
     assert sorted(read_review(review_folder_of(out)).sample.rows) == sorted(kept)
 
 
+@pytest.mark.slow
 def test_a_sample_says_nothing_about_videos_added_after_it(build, out, tmp_path):
     database = small_database(tmp_path / "beta.db")
     build("beta", database, "--procedure", "Colectomy")
@@ -149,6 +155,7 @@ def test_a_hierarchy_drops_a_rejected_clip_and_its_links(build, out, tmp_path):
     assert read_manifest(out).review.decided == 2
 
 
+@pytest.mark.slow
 def test_an_import_applies_decisions_but_restores_no_row_without_frames(build, out, tmp_path):
     folder = tmp_path / "chat"
     frame = add_frame(folder, "0.jpg")
@@ -285,6 +292,7 @@ def test_flags_mark_their_rows_and_rulings_are_saved(windows_release):
     assert read_review(review_folder_of(windows_release)).flags == {"t": "confirmed"}
 
 
+@pytest.mark.slow
 def test_frames_come_from_the_release_or_masked_from_the_video(windows, out, tmp_path):
     videos, reviewer = tmp_path / "videos", Reviewer(out)
     assert stamped.read_stamp(jpeg(reviewer.get("frames", row=SILENT)["frames"][0])) == 31800
@@ -304,6 +312,7 @@ def test_frames_come_from_the_release_or_masked_from_the_video(windows, out, tmp
     assert Reviewer(out, videos=moved).client.get("/api/part/0?video=a").mimetype == "video/mp4"
 
 
+@pytest.mark.slow
 def test_a_release_without_its_left_out_rows_and_videos_shows_its_own_clips(windows, out, tmp_path):
     windows("--clips")
     shutil.rmtree(tmp_path / "videos")

@@ -23,6 +23,7 @@ def shown_by(reviewer):
     return {row: reviewer.text(row) for row in reviewer.ids()}
 
 
+@pytest.mark.slow
 def test_one_edit_reaches_every_row_and_the_sentences_and_can_be_undone_after_the_build(windows, out):
     before, reviewer = read_manifest(out), Reviewer(out)
     reviewer.decide(THIRD, verdict="accepted")

@@ -20,6 +20,7 @@ def decoded(part):
     return pictures, np.concatenate([frame.to_ndarray()[0] for frame in frames if isinstance(frame, av.AudioFrame)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "codec"), [("a.mp4", {}), ("a.mpg", {"codec": "mpeg2video", "options": stamped.MPEG, "start": 3})]
 )

@@ -239,6 +239,7 @@ def test_a_line_that_is_shown_for_each_word_is_said_once(show, tmp_path):
     assert read(tmp_path, "a.srt", word_by_word(SAID, SHOWS[show], gaps=show == "underlined"))[0] == SAID
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.lists(st.sampled_from(["clip", "cut", "Now"]), min_size=1, max_size=4), min_size=1, max_size=5),
     st.booleans(),

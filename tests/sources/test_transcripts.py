@@ -201,6 +201,7 @@ def test_unpunctuated_speech_is_cut_at_pauses():
     ]
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(

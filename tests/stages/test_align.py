@@ -81,6 +81,7 @@ def test_agreement_tells_another_video_from_an_excerpt():
     assert agreement(STEPS, []) == 0
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6))
 def test_edited_transcripts_land_on_their_speech(seed):
     chance = random.Random(seed)

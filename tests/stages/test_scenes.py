@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings, strategies as st
 from PIL import Image, ImageFilter
 
@@ -13,6 +14,7 @@ class Told(SceneReader):
         return image
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(["open", "room", None]), min_size=24, max_size=24))
 def test_stopping_early_gives_the_verdict_of_all_frames(kinds):

@@ -38,6 +38,7 @@ def test_a_sentence_that_only_touches_a_window_is_not_in_it():
     assert (second.narration, second.text_source, second.speech_share) == (STEPS[1], "whisper", 0.267)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, 99), st.integers(1, 30)), max_size=12),
     st.integers(1, 40),
@@ -56,6 +57,7 @@ def test_windows_hold_exactly_the_sentences_that_overlap_them(spans, length, str
         assert {s.text for s in sentences} == {text for window in made for text in window.narration.split()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

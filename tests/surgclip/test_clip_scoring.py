@@ -45,6 +45,7 @@ def score(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1, max_size=40))
 def test_accuracy_and_f1_agree_with_scikit_learn(pairs):
     sklearn = pytest.importorskip("sklearn.metrics")
@@ -56,6 +57,7 @@ def test_accuracy_and_f1_agree_with_scikit_learn(pairs):
     assert metrics.macro_f1(truth, guess, 7, "skip") == pytest.approx(sklearn.f1_score(truth, guess, average="macro"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No positive class")
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(-3, 3)), min_size=1, max_size=40))
 def test_average_precision_agrees_with_scikit_learn_with_ties(pairs):
@@ -65,6 +67,7 @@ def test_average_precision_agrees_with_scikit_learn_with_ties(pairs):
     assert found.item() == pytest.approx(sklearn.average_precision_score(truth, scores))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("absent", ["zero", "skip"])
 def test_triplet_map_agrees_with_ivtmetrics(absent, monkeypatch):
@@ -117,12 +120,14 @@ def test_segmental_f1(truth, guess, expected):
     assert metrics.segmental_f1(*(np.array(list(text), int) for text in (truth, guess))) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_interval_is_that_of_the_mean_over_videos():
     rows = np.random.default_rng(1).normal(0.6, 0.1, (100, 1))
     assert metrics.interval(rows) == pytest.approx(rows.mean() + np.array([-1.96, 1.96]) * rows.std() / 10, abs=0.002)
     assert metrics.interval(rows[:1]) is None
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_real_tmrnet_predictions(cli):
     folders = REAL / "cholec80" / "tmrnet_gt", REAL / "cholec80" / "tmrnet_pred"
@@ -182,6 +187,7 @@ def test_the_built_in_classes_are_those_of_the_real_files():
         assert read(REAL / "psi-ava", "grasp", task).classes == list(built_in(spec.prompts))
 
 
+@pytest.mark.slow
 def test_score_means_over_videos_and_needs_no_torch(tmp_path):
     phase_file(tmp_path / "labels/video41-phase.txt", [0, 0, 1, 1])
     phase_file(tmp_path / "guesses/video41-phase.txt", [0, 1, 1, 1])

@@ -61,6 +61,7 @@ def assert_erased(repo, first_tag):
     assert sorted(repo.stored.values()) == ["data/a.parquet", "data/b.parquet"]
 
 
+@pytest.mark.slow
 def test_a_withdrawn_video_leaves_every_revision_and_the_rest_stays(repo, hub):
     first_tag = repo.tags["v1"]
     plan = plan_erasure(REPO, [entry("a"), entry("b")], Reporter())
@@ -91,6 +92,7 @@ def test_an_erasure_that_is_cut_off_anywhere_is_finished_by_the_next(writes, rep
     assert_erased(repo, first_tag)
 
 
+@pytest.mark.slow
 def test_lost_answers_are_survived(repo, hub):
     first_tag = repo.tags["v1"]
     hub.after += [(step, DROP) for step in ("DELETE .*/tag/", "DELETE .*/branch/", "squash", "POST .*/lfs-files")]
@@ -98,6 +100,7 @@ def test_lost_answers_are_survived(repo, hub):
     assert_erased(repo, first_tag)
 
 
+@pytest.mark.slow
 def test_nothing_is_erased_before_the_cleaned_release_is_there(repo, hub):
     repo.commit(release("a", "b", "patient"))
     assert "main" in plan_erasure(REPO, [entry("a"), entry("b")], Reporter()).squash_branches
@@ -127,6 +130,7 @@ def test_a_video_is_found_without_its_name(earlier, hub):
     assert b"patient" not in everything(repo)
 
 
+@pytest.mark.slow
 def test_a_pull_request_loses_its_data_and_is_reported(repo):
     repo.commit(release("a", "b", "patient") | {"fix.txt": b"typo"}, "refs/pr/4", parent=repo.tags["v2"])
     repo.commit(release("a") | {"theirs.parquet": b"harmless"}, "refs/pr/5", parent=repo.tags["v1"])
@@ -136,17 +140,20 @@ def test_a_pull_request_loses_its_data_and_is_reported(repo):
     assert (b"rows of patient" in everything(repo), b"harmless" in everything(repo)) == (False, True)
 
 
+@pytest.mark.slow
 def test_commits_that_the_hub_goes_on_serving_are_reported(repo):
     repo.keeps_unreachable, second_tag = True, repo.tags["v2"]
     assert [second_tag[:10] in line for line in erase().left] == [True]
     assert b"rows of patient" not in everything(repo)
 
 
+@pytest.mark.slow
 def test_files_that_the_hub_did_not_delete_are_reported(repo, hub):
     hub.before += [("POST .*/lfs-files", 200)]
     assert ["still stores 1 files" in line for line in erase().left] == [True]
 
 
+@pytest.mark.slow
 def test_a_file_that_is_pushed_meanwhile_is_not_deleted(repo, hub):
     hub.before += [("GET .*/lfs-files", lambda: repo.commit(release("a", "b", "new")) and None)]
     erase()

@@ -19,6 +19,7 @@ def waits(monkeypatch):
     return asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("request_line", [f"GET /api/datasets/{REPO}$", "/repos/create", COMMIT])
 def test_the_rate_limit_is_waited_out(request_line, beta_release, hub, cli, waits):
     hub.before += [(request_line, rate_limited(240))]
@@ -27,11 +28,13 @@ def test_the_rate_limit_is_waited_out(request_line, beta_release, hub, cli, wait
     assert "rate limit is reached. Trying again in 241 s" in run.err
 
 
+@pytest.mark.slow
 def test_a_rate_limit_that_states_no_time_is_outlasted(beta_release, hub, cli, waits):
     hub.before += [(COMMIT, Refusal(429, headers={"RateLimit": '"api";r=950;t=2'}))] * 6
     assert (cli("push", beta_release, REPO).status, sum(waits) > 300) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("request_line", [BATCH, COMMIT])
 def test_a_full_quota_is_not_blamed_on_the_token(request_line, beta_release, hub, cli):
     hub.before += [(request_line, QUOTA)]
@@ -40,11 +43,13 @@ def test_a_full_quota_is_not_blamed_on_the_token(request_line, beta_release, hub
     assert "storage limit reached" in run.err
 
 
+@pytest.mark.slow
 def test_an_upload_that_fails_past_the_clients_own_tries_is_tried_again(beta_release, hub, cli, waits):
     hub.before += [("PUT /blobs/", 503)] * 50
     assert (cli("push", beta_release, REPO).status, hub.before) == (0, [])
 
 
+@pytest.mark.slow
 def test_a_download_that_keeps_breaking_gets_one_line(beta_release, hub, cli, waits):
     cli("push", beta_release, REPO)
     hub.before += [("GET .*/resolve/", CUT)] * 200
@@ -65,6 +70,7 @@ def push_with_xet(beta_release, hub, cli, monkeypatch, tmp_path_factory):
     return lambda: cli("push", beta_release, REPO)
 
 
+@pytest.mark.slow
 def test_xet_is_tried_again_after_its_own_tries(push_with_xet, hub):
     hub.before += [(XORB, 503)] * 2
     run = push_with_xet()
@@ -73,6 +79,7 @@ def test_xet_is_tried_again_after_its_own_tries(push_with_xet, hub):
     assert "surglavi.json" in hub.repos[REPO].files
 
 
+@pytest.mark.slow
 def test_xet_hides_why_it_is_refused_so_the_token_is_checked(push_with_xet, hub):
     hub.before += [(XET_TOKEN, QUOTA)]
     assert "Your token is not the cause" in push_with_xet().err

@@ -75,7 +75,8 @@ def test_pushed_releases_are_erased_and_the_cleaned_one_still_loads(releases, hu
 
 def test_the_description_goes_with_the_commit_that_switches(releases, hub, monkeypatch):
     monkeypatch.setattr("surglavi_hf._release.hub.plan.FILES_PER_COMMIT", 3)
-    push(open_release(releases / "open"), Destination(REPO), {}, False, Reporter(), description="Two videos.")
+    for name in ("open", "hidden"):
+        push(open_release(releases / name), Destination(REPO), {}, False, Reporter(), describe=lambda _: "Two videos.")
     messages = list(hub.repos[REPO].messages.values())
     assert (len(messages) > 3, [m for m in messages if "Two" in m]) == (True, ["Publish release\n\nTwo videos."])
 

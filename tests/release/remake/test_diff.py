@@ -14,6 +14,7 @@ OLD = {"a": ("train", ["We lift the left lobe.", "Cut."]), "b": ("val", ["Tie."]
 NEW = {"a": ("train", ["We lift the right lobe."]), "b": ("train", ["Tie."]), "d": ("train", ["Wash."])}
 
 
+@pytest.mark.slow
 def test_what_changed_is_listed_with_the_split_first(records, cli):
     old, new = records("old", OLD), records("new", NEW, license="cc0-1.0")
     run = cli("diff", old.source, new.source, "--json")
@@ -67,6 +68,7 @@ def test_it_is_empty_exactly_when_the_rows_are_equal(kind, request, tmp_path):
     assert outcomes == {True, False}
 
 
+@pytest.mark.slow
 def test_a_push_says_what_it_changes_before_it_sends_and_commits_only_counts(records, hub, cli):
     old, new = records("old", OLD), records("new", NEW)
     assert old.push("lab/x", tag="v1").changes is None

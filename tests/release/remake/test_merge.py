@@ -43,6 +43,7 @@ def test_the_two_halves_of_a_selection_merge_to_the_release(kind, seed, request,
     assert after == before
 
 
+@pytest.mark.slow
 def test_namesakes_are_told_apart_and_each_row_says_where_it_is_from(records, tmp_path):
     ours = records("ours", {"case": ("train", ["Cut."]), "a": ("val", ["Tie."])}, citation="Cite ours.")
     theirs = records("theirs", {"case": ("train", ["Sew.", "Wash.", "Close."], "other")}, citation="Cite theirs.")
@@ -70,6 +71,7 @@ def test_a_renamed_video_is_found_only_in_the_folder_of_its_part(tmp_path):
     assert VideoFinder(tmp_path / "theirs").find("case@Our-lab") is None
 
 
+@pytest.mark.slow
 def test_the_same_footage_ends_in_its_evaluation_split(records, tmp_path, caplog):
     ours = records("ours", {"a": ("train", talk(1), "op"), "b": ("train", talk(2)), "c": ("test", talk(3), "op 2")})
     theirs = records("theirs", {"x": ("val", talk(4), "op"), "y": ("train", talk(5), "op 2")})
@@ -82,6 +84,7 @@ def test_the_same_footage_ends_in_its_evaluation_split(records, tmp_path, caplog
     assert ours.diff(merged).moved == ["a"]
 
 
+@pytest.mark.slow
 def test_without_pictures_copies_are_found_by_youtube_id_and_by_their_words(tmp_path):
     def build(name, videos, **settings):
         about = [(n, "", video, link, 200, "", "", "") for n, (video, link, _) in enumerate(videos)]
@@ -106,6 +109,7 @@ def test_without_pictures_copies_are_found_by_youtube_id_and_by_their_words(tmp_
     assert faults(merged) == []
 
 
+@pytest.mark.slow
 def test_it_is_screened_only_if_all_its_parts_are_and_each_review_stays_with_its_part(records, hub, tmp_path):
     ours, theirs = (records(name, {name: ("train", ["Cut."])}) for name in ("ours", "theirs"))
     review = {"decided": 1, "edited": 0, "sample_size": 1, "sample_accepted": 1, "sample_interval": [0.2, 1]}
@@ -123,6 +127,7 @@ def test_it_is_screened_only_if_all_its_parts_are_and_each_review_stays_with_its
     assert (screen.open_flags, screen.pictures) == (2, False)
 
 
+@pytest.mark.slow
 def test_a_withdrawn_video_comes_back_through_no_merge_and_no_selection(beta, tmp_path):
     copy = Release.open(shutil.copytree(beta.source, tmp_path / "copy"), progress=False)
     beta.withdraw("video_1")
@@ -155,6 +160,7 @@ def test_labels_and_questions_follow_their_rows(beta, tmp_path):
     assert faults(merged) == []
 
 
+@pytest.mark.slow
 def test_releases_that_cannot_be_one_are_refused(beta, windows_release, tmp_path):
     with pytest.raises(SurgLaViError, match="one kind"):
         beta.merge(windows_release, out=tmp_path / "out")

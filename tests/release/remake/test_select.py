@@ -8,6 +8,7 @@ from tests.support.remake import card_of, change_manifest, faults, manifest_of, 
 REVIEW = {"decided": 9, "edited": 1, "sample_size": 8, "sample_accepted": 6, "sample_interval": [0.4, 0.9]}
 
 
+@pytest.mark.slow
 def test_a_subset_keeps_ids_and_splits_and_says_what_it_is(beta, cli, tmp_path):
     change_manifest(beta, review=REVIEW)
     run = cli("select", beta.source, "--out", tmp_path / "out", "--where", "Procedure=COLECTOMY")
@@ -26,6 +27,7 @@ def test_a_subset_keeps_ids_and_splits_and_says_what_it_is(beta, cli, tmp_path):
     assert manifest_of(subset).review is None
 
 
+@pytest.mark.slow
 def test_rows_whose_parent_is_not_selected_lose_the_link(beta, tmp_path):
     subset = beta.select(tmp_path / "out", levels=["fine", "coarse"], contains=["CUTS  the", "takes"])
     assert subset.configs == ["fine", "coarse", "mixed", "unfiltered", "videos"]
@@ -38,6 +40,7 @@ def test_rows_whose_parent_is_not_selected_lose_the_link(beta, tmp_path):
     assert (subset.dropped, faults(subset)) == ({"not_selected": 40}, [])
 
 
+@pytest.mark.slow
 def test_a_list_of_videos_may_hold_names_files_and_urls_and_stays_off_the_card(beta, tmp_path, caplog):
     lines = ["file;note", '"VIDEO_1.mp4";x', "", ";", "# later", f"https://youtu.be/{youtube_id(2)}", " video_3 "]
     (tmp_path / "list.csv").write_text("\r\n".join(lines), "utf-8-sig")
@@ -47,6 +50,7 @@ def test_a_list_of_videos_may_hold_names_files_and_urls_and_stays_off_the_card(b
     assert manifest_of(subset).parts[0].selections == ["video is in a list of 3"]
 
 
+@pytest.mark.slow
 def test_only_rows_that_the_files_on_disk_reach_are_taken(beta, tmp_path, caplog):
     add_video(tmp_path / "videos", "video_1.mp4", 17, None)
     subset = beta.select(tmp_path / "out", videos=tmp_path / "videos", where=lambda clip: len(clip.frames(1)) == 1)
@@ -61,6 +65,7 @@ def test_only_rows_that_the_files_on_disk_reach_are_taken(beta, tmp_path, caplog
     assert "It has the rows for which the video was at hand" in card_of(Release.open(built.path))
 
 
+@pytest.mark.slow
 def test_rows_with_an_empty_column_are_counted_by_select_and_by_the_build(cli, tmp_path):
     procedures = ["Colectomy", "colectomy, Lobectomy", None, "", "Robotic_colectomy"]
     videos = [(n, "", f"v{n}", youtube_id(n), 30, name, None, None) for n, name in enumerate(procedures)]
@@ -78,6 +83,7 @@ def test_rows_with_an_empty_column_are_counted_by_select_and_by_the_build(cli, t
     assert "subset" not in card_of(Release.open(tmp_path / "all"))
 
 
+@pytest.mark.slow
 def test_windows_keep_their_images_and_are_selected_by_their_videos_columns(windows_release, tmp_path):
     release = Release.open(windows_release, progress=False)
     subset = release.select(tmp_path / "out", where={"title": ["first case", "Third case"], "t_start": [0, 5]})

@@ -111,6 +111,7 @@ def test_real_label_studio():
     assert spans(timeline) == [(0, 0.4, "car"), (0.16, 0.6, "croquet ball")]
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_tables():
     cataract = one(LABELS / "tables", "case_269", 14734 / 25)
@@ -142,6 +143,7 @@ def test_real_files_of_other_tools():
     assert (labels, "Add all the videos" in messages[-1]) == ({}, True)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_benchmarks():
     phases = spans(one(PUBLIC / "cholec80/tmrnet_gt", "video41", 3104))

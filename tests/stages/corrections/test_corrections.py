@@ -82,6 +82,7 @@ def test_an_edit_of_a_row_goes_to_the_sentences_that_it_touches(edited, expected
     assert share_out(["The duct is seen.", "The duck is cut.", "The bag is out."], edited) == expected
 
 
+@pytest.mark.slow
 @given(SENTENCES, SENTENCES)
 def test_no_word_of_an_edit_is_lost_or_added(sentences, edited):
     was, text = " ".join(sentences), " ".join(edited)

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, strategies as st
 
 from surglavi_hf._records import Span
@@ -65,6 +66,7 @@ _SIGHTINGS = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(_SIGHTINGS, max_size=6), st.lists(_SIGHTINGS, max_size=4))
 def test_whatever_identifies_is_within_a_finding_and_its_mask(lines, people):
     findings = found(["endoscopic"] * 40 + ["room"] * 20, lines, people)

@@ -137,6 +137,7 @@ def test_frames_out_of_order_or_of_another_size_get_the_closer_look():
     assert (list(scanner.finish(4000).kinds), len(reader.sizes)) == ([500, 1500, 2500, 3500], 3)
 
 
+@pytest.mark.slow
 def test_frames_are_not_kept():
     scanner, held = Scanner(RedIsSurgery(), Blind(), Blind()), []
     tracemalloc.start()

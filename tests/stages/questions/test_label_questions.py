@@ -55,6 +55,7 @@ def assert_true_and_fair(truth, rows):
     assert not any(baseline.is_far_above_chance for baseline in others)
 
 
+@pytest.mark.slow
 def test_answers_are_true_and_cannot_be_guessed(tmp_path):
     truth, rows = rows_of(list(invented_tables(tmp_path, "abcd", 500).iterdir()))
     assert_true_and_fair(truth, rows)

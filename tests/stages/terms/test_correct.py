@@ -78,6 +78,7 @@ def test_listed_terms_are_written_and_protected():
     assert fixed(own, "The zorbatrecks and the trotar.") == "The Zorbatrex and the trotar."
 
 
+@pytest.mark.slow
 def test_corrections_keep_sides_numbers_and_negations(vocabulary):
     chance = random.Random(0)
     terms = sorted(key for key in vocabulary.terms if key.isalpha() and len(key) > 7)
