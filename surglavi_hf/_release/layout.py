@@ -48,8 +48,10 @@ class Config:
         fields = {name: source for name, source in sources.items() if isinstance(source, str)}
         computed = [(name, source) for name, source in sources.items() if callable(source)]
         read_fields = attrgetter(*fields.values())  # one call for all, which counts at a million rows
+        blank = dict.fromkeys(self.columns) | shared
         for segment in self.select(video):
-            row = dict(zip(fields, read_fields(segment), strict=True), **shared)
+            row = blank.copy()
+            row.update(zip(fields, read_fields(segment), strict=True))
             for name, compute in computed:
                 row[name] = compute(segment)
             yield row

@@ -69,8 +69,9 @@ class Glance:
         return cv2.Canny(self.grey, 70, 140)
 
     def window(self, box: Box) -> tuple[slice, slice]:
+        """Never empty, even for a box that reaches beyond the picture."""
         height, width = self.pixels.shape[:2]
-        left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
+        left, top = min(max(0, int(box[0] * width)), width - 1), min(max(0, int(box[1] * height)), height - 1)
         return slice(top, max(top + 1, round(box[3] * height))), slice(left, max(left + 1, round(box[2] * width)))
 
     def around(self, box: Box, across: int, down: int) -> Box:

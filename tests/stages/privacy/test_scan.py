@@ -4,11 +4,13 @@ import re
 import tracemalloc
 
 import pytest
+from PIL import Image
 
 from surglavi_hf._models.faces import YuNet
 from surglavi_hf._models.ocr import Ocr
 from surglavi_hf._records import Span
 from surglavi_hf._stages.privacy.boxes import share_inside
+from surglavi_hf._stages.privacy.cues import Glance
 from surglavi_hf._stages.privacy.findings import find
 from surglavi_hf._stages.privacy.scan import REGULAR_LOOK, Scanner, look_times
 from tests.support.models import model
@@ -146,3 +148,9 @@ def test_frames_are_not_kept():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[-1] - held[9] < 128 * 72 * 3 * 2
+
+
+@pytest.mark.parametrize("box", [(-0.02, 0.2, 0.1, 0.4), (0.2, -0.3, 0.4, -0.1), (0.95, 0.95, 1.2, 1.2)])
+def test_a_face_that_reaches_beyond_the_picture_can_be_followed(box):
+    dark, light = (Glance(0, 0, Image.new("RGB", SIZE, (level,) * 3)) for level in (10, 50))
+    assert dark.difference(light, box) == 40
