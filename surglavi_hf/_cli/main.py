@@ -1,5 +1,6 @@
 """The entry point, and the exit status: 0 all done, 1 done in part, 2 nothing done."""
 
+import gc
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -51,6 +52,7 @@ app.command(clip.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000, 50, 100)  # rows come by the million and hold no cycles, so frequent sweeps find nothing
     try:
         with showing_messages():
             return app(arguments, exit_on_error=False, print_error=False) or 0
