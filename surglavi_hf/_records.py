@@ -336,6 +336,12 @@ class Video:
         return self.info.duration
 
     @property
+    def details(self) -> list[str]:
+        """What the sheet says of it that a release publishes, bar its id."""
+        texts = self.title, self.procedure, self.specialty, self.subject, *self.columns.values()
+        return [text for text in texts if text]
+
+    @property
     def kept(self) -> list[Segment]:
         return [segment for segment in self.segments if not segment.reason]
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from surglavi_hf._files import value_digest
-from surglavi_hf._records import Box, Corpus, Reason, Segment, Span, Video
+from surglavi_hf._records import Corpus, Reason, Segment, Span, Video
 from surglavi_hf._release.flags import Flag, flag_id
 from surglavi_hf._release.manifest import ANONYMOUS_ID, ScreenEntry
 from surglavi_hf._release.review_folder import Review
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
+from surglavi_hf._stages.privacy.boxes import area, intersection, union, widened
 from surglavi_hf._stages.privacy.identifiers import redact, replacements
 
 
@@ -61,8 +62,7 @@ def _with_footage(flag: Flag, corpus: Corpus) -> Flag:
     videos = (video for video in corpus.videos if flag_id(video.digest, flag) == flag.id)
     if flag.footage or (video := next(videos, None)) is None:
         return flag
-    box, by = flag.box, video.hidden_margin
-    grown = box and (max(0, box[0] - by), max(0, box[1] - by), min(1, box[2] + by), min(1, box[3] + by))
+    grown = flag.box and widened(flag.box, video.hidden_margin, video.hidden_margin)
     return flag.changed(footage=video.digest, box=grown)
 
 
@@ -92,7 +92,7 @@ def _bears_on(flag: Flag, video: Video, review: Review) -> bool:
         return False
     if any(flag_id(video.digest, flag.changed(place=place)) in review.flags for place in ("speech", "details")):
         return False
-    texts = [*(s.text for s in video.sentences), *(s.text for s in video.segments), *_details(video), video.id]
+    texts = [*(s.text for s in video.sentences), *(s.text for s in video.segments), *video.details, video.id]
     texts += [f"{label.text} {label.target} {label.description} {label.names}".title() for label in video.labels]
     whole = {flag.text: "\0"}
     return flag.id in (own.id for own in video.flags) or any(redact(text, whole) != text for text in texts)
@@ -105,7 +105,7 @@ def _is_same(confirmed: Flag, other: Flag) -> bool:
     if confirmed.place != "picture":
         return confirmed.text.casefold() == other.text.casefold()
     if confirmed.box and other.box:
-        return 2 * _area(_shared(confirmed.box, other.box)) > _area(other.box)
+        return 2 * area(intersection(confirmed.box, other.box)) > area(other.box)
     return not confirmed.box and not other.box and any(a.overlaps(b) for a in confirmed.spans for b in other.spans)
 
 
@@ -117,8 +117,7 @@ def _joined(flag: Flag, other: Flag) -> Flag:
         if spans and span.start <= spans[-1].end:
             span = Span(spans[-1].start, max(spans.pop().end, span.end))
         spans.append(span)
-    a, b = flag.box, other.box
-    box = (min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])) if a and b else a or b
+    box = union(flag.box, other.box) if flag.box and other.box else flag.box or other.box
     return flag.changed(spans=spans, box=box)
 
 
@@ -184,17 +183,5 @@ def _is_on_a_row(flag: Flag, rows: list[Segment]) -> bool:
     return flag.place != "picture" or any(row.span.overlaps(flagged) for row in rows for flagged in flag.spans)
 
 
-def _details(video: Video) -> list[str]:
-    return [t for t in (video.title, video.procedure, video.specialty, video.subject, *video.columns.values()) if t]
-
-
 def _squeezed(text: str | None) -> str:
     return "".join(filter(str.isalnum, (text or "").casefold()))
-
-
-def _shared(a: Box, b: Box) -> Box:
-    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
-
-
-def _area(box: Box) -> float:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])

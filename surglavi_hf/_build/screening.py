@@ -61,7 +61,7 @@ def screen_pictures(corpus: Corpus, settings: VideoSettings, batch: Batch, ahead
 
 
 def _flag_text(video: Video, context: Context, language: str) -> Video:
-    details = [t for t in (video.title, video.procedure, video.specialty, video.subject, *video.columns.values()) if t]
+    details = video.details
 
     def read() -> _Identifiers:
         names = _names(context)
