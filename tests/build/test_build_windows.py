@@ -179,9 +179,9 @@ def test_damaged_cache_entries_are_made_again(clinic, cli, tmp_path):
 def test_a_file_size_limit_never_gives_a_smaller_release(clinic, windows_release):
     before = contents(windows_release)
     build = [sys.executable, "-m", "surglavi_hf", "build", "windows", clinic, "--out", windows_release]
-    run = subprocess.run(
-        ["sh", "-c", 'ulimit -f 80; exec "$@"', "-", *build, "--jpeg-quality", "80"], capture_output=True
-    )
+    # Under the limit Python would cut its bytecode files short, and break those imports for every later process.
+    limited = 'ulimit -f 80; PYTHONDONTWRITEBYTECODE=1 exec "$@"'
+    run = subprocess.run(["sh", "-c", limited, "-", *build, "--jpeg-quality", "80"], capture_output=True)
     assert (run.returncode, contents(windows_release)) == (2, before)
     assert b"too large" in run.stderr
 
