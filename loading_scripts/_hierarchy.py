@@ -12,10 +12,10 @@ from surglavi_hf._settings import HierarchySettings, ServerOptions
 from surglavi_hf._stages.captions.asking import load_prompts
 from surglavi_hf.loading_scripts._arguments import takes
 from surglavi_hf.loading_scripts._base import builder_configs
-from surglavi_hf.loading_scripts._videos import VideoArguments, VideoBuilder
+from surglavi_hf.loading_scripts._videos import AnyPaths, VideoArguments, VideoBuilder
 
 
-class _Arguments(ServerOptions, HierarchySettings, HierarchyHooks, VideoArguments):
+class _Arguments(AnyPaths, ServerOptions, HierarchySettings, HierarchyHooks, VideoArguments):  # type: ignore[misc]
     pass
 
 

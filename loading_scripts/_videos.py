@@ -1,8 +1,10 @@
 """What the Builders that read a folder of videos share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from surglavi_hf._build.flow import run_flow, unchanged
 from surglavi_hf._build.labels import label_files_among
@@ -23,6 +25,15 @@ from surglavi_hf.loading_scripts._base import ReleaseBuilder
 class VideoArguments(BuilderArguments):
     videos: StrPath = Field(kw_only=False)
     """A folder of videos and their transcripts, or one video."""
+
+
+class AnyPaths(BaseModel):
+    """Tells type checkers that these settings, which hold a `Path`, may be given as text."""
+
+    if TYPE_CHECKING:
+        labels: StrPath | Sequence[StrPath] = ()
+        terms: StrPath | None = None
+        llm_prompts: StrPath | None = None
 
 
 class VideoBuilder(ReleaseBuilder):

@@ -7,10 +7,10 @@ from surglavi_hf._release.review_folder import Review
 from surglavi_hf._settings import ServerOptions, WindowsSettings
 from surglavi_hf.loading_scripts._arguments import takes
 from surglavi_hf.loading_scripts._base import builder_configs
-from surglavi_hf.loading_scripts._videos import VideoArguments, VideoBuilder
+from surglavi_hf.loading_scripts._videos import AnyPaths, VideoArguments, VideoBuilder
 
 
-class _Arguments(ServerOptions, WindowsSettings, VideoHooks, VideoArguments):
+class _Arguments(AnyPaths, ServerOptions, WindowsSettings, VideoHooks, VideoArguments):  # type: ignore[misc]
     pass
 
 

@@ -3,11 +3,20 @@
 import codecs
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from surglavi_hf._errors import SurgLaViError
 
@@ -16,12 +25,12 @@ BETA_LICENSE = "cc-by-nc-sa-4.0"
 Seconds = Annotated[float, Field(ge=0.1, le=3600)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Prompt = Annotated[str, Field(max_length=20_000)]
-
-
-def _as_paths(value: object) -> object:
-    """One path will do."""
-    paths = [value] if isinstance(value, str | os.PathLike) else value or ()
-    return [Path(path).expanduser() for path in paths] if isinstance(paths, list | tuple) else paths
+T = TypeVar("T")
+if TYPE_CHECKING:
+    Several = Sequence[T]
+else:  # a tuple, made from a list or from one value
+    Several = Annotated[tuple[T, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | os.PathLike) else v or ())]
+HomePath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111 (never raises)
 
 
 class ReleaseSettings(BaseModel):
@@ -66,9 +75,9 @@ class BetaSettings(ReleaseSettings):
     """Clean captions as the authors' loader does: lower case, no punctuation, no "The surgeon"."""
     drop_repeats: bool = False
     """Of kept clips with one video, level and span, keep only the first."""
-    specialty: tuple[str, ...] = ()
+    specialty: Several[str] = ()
     """Take only videos of this specialty. May be repeated."""
-    procedure: tuple[str, ...] = ()
+    procedure: Several[str] = ()
     """Take only videos of this procedure type. May be repeated."""
 
     @field_validator("license")
@@ -80,7 +89,7 @@ class BetaSettings(ReleaseSettings):
 
 
 class LabelSettings(ReleaseSettings):
-    labels: Annotated[tuple[Path, ...], BeforeValidator(_as_paths)] = ()
+    labels: Several[HomePath] = ()
     """A file or folder of phase, step or action labels, which give rows without narration. May be repeated."""
     label_unit: Literal["seconds", "milliseconds", "minutes", "frames"] | None = None
     """What the bare numbers in a label table count. By default seconds."""
@@ -88,7 +97,7 @@ class LabelSettings(ReleaseSettings):
     """The rate at which labelled frames were counted, where a file does not say; or `video` for the video's own."""
     label_first_frame: Annotated[int, Field(ge=0)] | None = None
     """The number of the first frame in such a file. By default 0."""
-    label_kind: tuple[str, ...] = ()
+    label_kind: Several[str] = ()
     """HEADING=KIND, to read a column as phase, step, action, instrument, verb, target or ignore. May be repeated."""
     narration: bool = True
     """Use the speech and transcripts of labelled videos too."""
@@ -116,15 +125,15 @@ class VideoSettings(LabelSettings):
     """Language of the videos for which the sheet or transcript's name gives none: a code such as de, or auto."""
     encoding: str | None = None
     """Encoding of transcripts and sheets that are not Unicode, such as cp1254 or shift_jis."""
-    glossary: Annotated[tuple[Annotated[str, Field(min_length=1, max_length=100)], ...], Field(max_length=500)] = ()
+    glossary: Annotated[Several[Annotated[str, Field(min_length=1, max_length=100)]], Field(max_length=500)] = ()
     """A term for the recogniser to expect, and for correcting terms. May be repeated."""
     correct_terms: Literal["recognised", "all", "none"] = "recognised"
     """Where to correct misheard surgical terms: in recognised speech, or also in supplied transcripts."""
-    terms: Path | None = None
+    terms: HomePath | None = None
     """More terms to correct with: a list, or a release whose words are learnt."""
     translate: bool = False
     """Have the language model translate captions into English. The narration stays as it was said."""
-    keep_columns: tuple[str, ...] = ()
+    keep_columns: Several[str] = ()
     """A further column of videos.csv to publish. May be repeated."""
     max_size: Annotated[int, Field(ge=16)] | None = None
     """Longest side of a frame in pixels. By default frames keep their size."""
@@ -174,7 +183,7 @@ class VideoSettings(LabelSettings):
 
 
 class HierarchySettings(VideoSettings):
-    levels: Annotated[tuple[Literal["fine", "mid", "coarse"], ...], Field(min_length=1)] = ("fine", "mid", "coarse")
+    levels: Annotated[Several[Literal["fine", "mid", "coarse"]], Field(min_length=1)] = ("fine", "mid", "coarse")
     """A level to release. May be repeated."""
     segmentation: bool = True
     """Group sentences into clips. Without it, each sentence is one fine clip."""
@@ -251,7 +260,7 @@ class RunOptions(BaseModel):
 class ServerOptions(RunOptions):
     llm_url: Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")] | None = None
     """An OpenAI-compatible server, such as http://localhost:8000/v1. It receives narration, labels and titles."""
-    llm_prompts: Path | None = None
+    llm_prompts: HomePath | None = None
     """A folder of Jinja files that replace the prompts."""
     llm_concurrency: Annotated[int, Field(ge=1, le=256)] = 8
     """Requests in flight at once."""
