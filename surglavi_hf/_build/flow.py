@@ -9,6 +9,7 @@ from surglavi_hf._build.hooks import apply_filters
 from surglavi_hf._build.protection import mark_blocked
 from surglavi_hf._build.reviewing import apply_review
 from surglavi_hf._engine.batch import Batch
+from surglavi_hf._garbage import seldom_collected
 from surglavi_hf._records import Corpus, Filter, Span
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.review_folder import Review
@@ -59,6 +60,7 @@ class Recipe:
     split: CorpusStep
 
 
+@seldom_collected()
 def run_flow(
     recipe: Recipe, review: Review, tombstones: Sequence[Tombstone], batch: Batch, write: Callable[[Corpus], T]
 ) -> T:

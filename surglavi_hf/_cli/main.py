@@ -1,6 +1,5 @@
 """The entry point, and the exit status: 0 all done, 1 done in part, 2 nothing done."""
 
-import gc
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -22,6 +21,7 @@ from surglavi_hf._cli import (
 )
 from surglavi_hf._cli.console import show_error, showing_messages
 from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._garbage import seldom_collected
 from surglavi_hf._settings import describe
 from surglavi_hf._version import VERSION
 
@@ -52,9 +52,8 @@ app.command(clip.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000, 50, 100)  # rows come by the million and hold no cycles, so frequent sweeps find nothing
     try:
-        with showing_messages():
+        with showing_messages(), seldom_collected():
             return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         cause = error.__cause__
