@@ -20,9 +20,9 @@ def room(seed, size=SIZE):
     return Image.blend(texture(seed, size=size), Image.new("RGB", size, (60, 110, 190)), 0.7)
 
 
-def written(picture, text, place=(12, 10), size=16):
+def written(picture, text, place=(12, 10), size=16, colour="white"):
     picture = picture.copy()
-    ImageDraw.Draw(picture).text(place, text, "white", ImageFont.load_default(size))
+    ImageDraw.Draw(picture).text(place, text, colour, ImageFont.load_default(size))
     return picture
 
 
@@ -40,7 +40,7 @@ def with_inset(picture, place, size=(72, 84), round_=False):
 
 
 class RedIsSurgery:
-    scored = 0
+    scored, other = 0, "room"
 
     def shrink(self, image):
         return image
@@ -49,7 +49,9 @@ class RedIsSurgery:
         self.scored += len(images)
         kinds = np.array(list(scene_prompts().values()))
         means = [np.asarray(image).mean((0, 1)) for image in images]
-        return np.array([kinds == ("endoscopic" if red > 1.5 * blue else "room") for red, _, blue in means], np.float32)
+        return np.array(
+            [kinds == ("endoscopic" if red > 1.5 * blue else self.other) for red, _, blue in means], np.float32
+        )
 
 
 class Blind:

@@ -19,6 +19,7 @@ _PLAIN = 0.65  # share of the middle of a picture that is of one colour, from wh
 _BLANK = 8  # levels of 255
 _REMEMBERED = 48
 _SURELY_SURGERY = -4.5  # the logit from which a picture without tissue's colours is surgery
+_GREY_SURGERY = -1.5  # and a mostly grey one: the model takes any hand with a tool for surgery
 _SURELY_A_PERSON = -6.5  # a cartoon or a dark picture fits no prompt, and so may fit a person's best
 
 
@@ -52,22 +53,27 @@ class SceneReader:
         self.scorer, self._for_screen = scorer, for_screen
         self._kinds = [kind for kind in scene_prompts().values() if for_screen or kind != "skin"]
         self._judged: list[tuple[Palette, str]] = []
+        self._on_slide = False
 
     def kind(self, image: Image.Image) -> str:
         return self.guess(image) or self.judge(image)
 
     def guess(self, image: Image.Image) -> str | None:
         """The kind as far as it is plain without the model. In doubt, None."""
-        if is_slide(image):
-            return "graphic"
         palette = Palette.of(image)
         if np.ptp(palette.thumbnail, (0, 1)).max() < _BLANK:
             return "graphic"
         alike = [(old, kind) for old, kind in self._judged if palette.resembles(old)]
+        same = next((kind for old, kind in alike if palette.is_same_picture(old)), None)
+        follows_slide, self._on_slide = self._on_slide, is_slide(image)
+        if self._on_slide:  # a bare room can pass for one, so the screen has the first of a run judged
+            if same and same not in SURGICAL:
+                return same
+            return "graphic" if follows_slide or not self._for_screen or _is_plain(image) else None
         # Unlike surgery, the things that are not surgery share their colours with each other.
         if all(kind in SURGICAL for _, kind in alike) and alike:
             return min(alike, key=lambda judged: palette.distance(judged[0]))[1]
-        return next((kind for old, kind in alike if palette.is_same_picture(old)), None)
+        return same
 
     def judge(self, image: Image.Image) -> str:
         # Prompts are compared with each other. The right one often has a probability far below a half.
@@ -76,7 +82,10 @@ class SceneReader:
         if (kind in SURGICAL and _is_plain(image)) or (kind == "person" and logits.max() < _SURELY_A_PERSON):
             kind = "graphic"
         palette = Palette.of(image)
-        if self._for_screen and kind in SURGICAL and logits.max() < _SURELY_SURGERY and not palette.is_tissue:
+        if self._for_screen and is_slide(image) and (kind in SURGICAL or _is_plain(image)):
+            kind = "graphic"
+        least = _GREY_SURGERY if palette.is_grey else _SURELY_SURGERY
+        if self._for_screen and kind in SURGICAL and not palette.is_tissue and logits.max() < least:
             kind = "room"
         self._judged = [(palette, kind), *self._judged[: _REMEMBERED - 1]]
         return kind

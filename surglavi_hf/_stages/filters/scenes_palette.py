@@ -23,6 +23,7 @@ class Palette:
     colours: NDArray[np.float64]
     """The root of each bin's share."""
     is_tissue: bool
+    is_grey: bool
     roughness: float
 
     @classmethod
@@ -40,7 +41,8 @@ class Palette:
         tissue = (strength > 0.2) & (np.cos(angle) > 0.55)
         bends = abs(np.diff(value, 2))[lit[:, 1:-1]]
         roughness = np.median(bends) / max(float(np.median(value[lit])), 0.1) if bends.size else 0
-        return cls(np.asarray(small, np.int16), np.sqrt(bins / bins.sum()), tissue.mean() > _MOSTLY, roughness + 0.01)
+        is_tissue, is_grey = tissue.mean() > _MOSTLY, (strength < 0.15).mean() > _MOSTLY
+        return cls(np.asarray(small, np.int16), np.sqrt(bins / bins.sum()), is_tissue, is_grey, roughness + 0.01)
 
     def is_same_picture(self, other: "Palette") -> bool:
         return bool(abs(self.thumbnail - other.thumbnail).mean() < _SAME_PICTURE)

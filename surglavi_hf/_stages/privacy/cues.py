@@ -136,6 +136,12 @@ def changed_letters(now: Pixels, then: Pixels) -> tuple[int, int]:
     return int((inked & (shared < 0.7 * energy)).sum()), int(inked.sum())
 
 
+def has_same_ink(now: Pixels, then: Pixels) -> bool:
+    """Whether a line's strokes were there then, however faint against what lay behind them. Chance gives a half."""
+    ink = abs(now) >= max(4, np.percentile(abs(now), 75))
+    return bool(ink.any() and (np.sign(then[ink]) == np.sign(now[ink])).mean() > 0.75)
+
+
 def _seams(steps: Pixels) -> Iterator[tuple[int, int, int]]:
     """The row, start and end of each long, sharp, level step."""
     wide = cv2.copyMakeBorder(steps, 3, 3, 0, 0, cv2.BORDER_REPLICATE)

@@ -9,7 +9,7 @@ import numpy as np
 from surglavi_hf._models.ocr import TextReader
 from surglavi_hf._records import Box, Span
 from surglavi_hf._stages.privacy.boxes import WHOLE, area, crop, intersection, merged, placed, same_place, union
-from surglavi_hf._stages.privacy.cues import Glance, Pixels, changed_letters, lettering
+from surglavi_hf._stages.privacy.cues import Glance, Pixels, changed_letters, has_same_ink, lettering
 from surglavi_hf._stages.privacy.sightings import Sighting
 
 _LONGEST_SIDE = 1280  # pixels of the frame that is read; an overlay on a 4K picture is as large in proportion
@@ -104,12 +104,9 @@ class LineWatcher:
             same[0].box = union(same[0].box, box)
             return same[0]
         start = now.since
-        if before and not here:
-            changed, letters = changed_letters(now.detail[now.window(box)], before.detail[now.window(box)])
-            if not any(area(intersection(box, cue)) for cue in cues) and changed < 0.6 * letters:
-                start = self._read_whole + 1  # the cheap look does not see this one
-            elif changed < 0.6 * letters:
-                start = before.since
+        if before and not here and has_same_ink(now.detail[now.window(box)], before.detail[now.window(box)]):
+            is_cued = any(area(intersection(box, cue)) for cue in cues)
+            start = before.since if is_cued else self._read_whole + 1  # the cheap look does not see all text
         return _Line(box, text, start, read_again=not here and len(text) > 3)
 
 

@@ -66,6 +66,11 @@ class PeopleWatcher:
             self._search(now, before, WHOLE, whole, unseen_since=self._searched_whole + 1)
             self._searched, self._searched_whole = now.outlines.copy(), now.time
 
+    def give_up_lost_faces(self) -> None:
+        """After a cut, a face that is gone has not just turned away."""
+        self._gone += [Sighting(face.range, Span(face.start, face.lost)) for face in self._faces if face.lost]
+        self._faces = [face for face in self._faces if not face.lost]
+
     def finish(self, duration: int) -> list[Sighting]:
         faces = [Sighting(face.range, Span(face.start, face.lost or duration)) for face in self._faces]
         return self._gone + faces + [Sighting(i.box, Span(i.start, duration)) for i in self._insets if i.person]
@@ -112,7 +117,8 @@ class PeopleWatcher:
             known = any(same_place(box, face.box) for face in self._faces if not face.lost)
             if not known and (found := self._portrait(now, box, _CERTAIN)):
                 start = now.since
-                if before and self._portrait(before, found, _STILL_THERE):
+                unmoved = before and now.difference(before, found) < _MOVED_A_LITTLE
+                if before and (unmoved or self._portrait(before, found, _STILL_THERE)):
                     start = max(0, before.since - _GLIMPSE_EVERY // 2) if unseen_since is None else unseen_since
                 self._faces.append(_Face(found, _head(found), start))
 

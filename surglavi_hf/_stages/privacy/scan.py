@@ -51,6 +51,8 @@ class Scanner:
         self._name_scene(now)
         self._lines.see(now, before, regular)
         self._people.see(now, before, regular)
+        if before and self._kinds[before.time] == "person" and self._kinds[time] != "person":
+            self._people.give_up_lost_faces()
 
     def finish(self, duration: int) -> Scan:
         self._start_afresh(duration)

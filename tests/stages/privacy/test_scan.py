@@ -9,6 +9,7 @@ from PIL import Image
 from surglavi_hf._models.faces import YuNet
 from surglavi_hf._models.ocr import Ocr
 from surglavi_hf._records import Span
+from surglavi_hf._stages.filters.slides import is_slide
 from surglavi_hf._stages.privacy.boxes import share_inside
 from surglavi_hf._stages.privacy.cues import Glance
 from surglavi_hf._stages.privacy.findings import find
@@ -41,8 +42,8 @@ def faces():
     return YuNet()
 
 
-def scan(frame, duration, reader=None, faces=None):
-    scanner = Scanner(RedIsSurgery(), reader or Blind(), faces or Blind())
+def scan(frame, duration, reader=None, faces=None, scorer=None):
+    scanner = Scanner(scorer or RedIsSurgery(), reader or Blind(), faces or Blind())
     for time in look_times(duration):
         scanner.see(time, frame(time))
     return scanner.finish(duration)
@@ -94,6 +95,16 @@ def test_other_text_in_the_same_place_is_read(ocr):
 
 
 @pytest.mark.slow
+def test_text_counts_from_when_it_was_faint(ocr):
+    def frame(time):
+        picture = tissue(time).point(lambda level: level // 5 if time == 1500 else level)
+        return written(picture, "ID 4471902", colour="black") if 1000 <= time < 3000 else picture
+
+    (found,) = findings(frame, 5000, AfterTheFirstLook(ocr))
+    assert found.spans == (Span(501, 3500),)
+
+
+@pytest.mark.slow
 def test_scrolling_text_is_one_flag_whose_mask_spans_the_picture(ocr):
     def frame(time):
         return written(tissue(time), "MRN 4471902", (380 - time // 20, 260)) if time else tissue(0)
@@ -121,6 +132,27 @@ def test_an_inset_that_stays_is_masked(faces, camera, round_):
 def test_a_stretch_outside_the_body_reaches_to_the_clean_looks_around_it():
     (found,) = findings(lambda time: (room if 2200 <= time < 4200 else tissue)(time, (128, 72)), 9000)
     assert (found.kind, found.spans) == ("out_of_body", (Span(1501, 4500),))
+
+
+class BlueIsAPerson(RedIsSurgery):
+    other = "person"
+
+
+@pytest.mark.slow
+def test_cuts_to_a_speaker_leave_no_mask_in_the_surgery(faces):
+    def frame(time):
+        return with_inset(room(0), (20, 20), (120, 140)) if time % 7000 < 2000 else tissue(time)
+
+    found = findings(frame, 21_000, faces=faces, scorer=BlueIsAPerson())
+    assert [(one.kind, one.box) for one in found] == [("face", None)] * 3
+
+
+def test_the_first_of_a_run_of_slides_is_judged_since_it_may_be_a_bare_room():
+    shaded = Image.linear_gradient("L").resize(SIZE).point(lambda level: 120 + level // 4).convert("RGB")
+    wall, scorer = written(shaded, "EXIT", size=40), RedIsSurgery()
+    assert is_slide(wall)
+    kinds = scan(lambda time: wall if time > 1000 else tissue(0), 4000, scorer=scorer).kinds
+    assert (list(kinds.values()), scorer.scored) == (["endoscopic"] * 2 + ["room"] * 4, 2)
 
 
 def test_every_model_gets_a_regular_look_at_footage_that_never_changes():
