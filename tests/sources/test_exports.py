@@ -21,6 +21,14 @@ A, B, C = "We lift the gallbladder with the grasper.", "The hook opens the perit
 SAID = [(1.48, 5.2, A), (6.08, 10, B), (11, 15.04, C)]
 NAMES = ["Mara van Tessel", "jsample", "Ana Example | Northside Hospital"]
 
+ACCOUNTS = [
+    "+1 415-555-0123",
+    "OR 3 Camera",
+    "Department of Surgery",
+    "Prof. Dr. med. Ana Example-Sample, Klinikum Nord",
+    "Ana Example - Head of Knee Surgery at Northside",
+]
+
 
 def read(folder, name, text, timecode=None, seconds=20, rate=25, encoding=None, saved_as="utf-8"):
     """The sentences, and all that the user is told."""
@@ -71,6 +79,11 @@ EXPORTS = {
         clock,
         ["Sample, Alex (he/him)", "a.b@example.org", "Ana Example, MD, FACS"],
     ),
+    **{
+        f"zoom_account{n}.vtt": "WEBVTT\n\n" + each("{a} --> {b}\n{name}: {text}\n", clock, [name] * 3)
+        for n, name in enumerate(ACCOUNTS)
+    },
+    "teams_room.txt": each("{a} --> {b}\n{name}\n{text}", teams, ["Knee Team", "Dr. Head", "Knee Team"]),
     "teams_old.vtt": "WEBVTT\n\n" + each("{a} --> {b}\n<v {name}>{text}</v>\n", teams),
     "teams_new.vtt": "WEBVTT\n\n" + each("9f1c-77/{n}-0\n{a} --> {b}\n<v {name}>{text}</v>\n", clock),
     "teams.txt": each("{a} --> {b}\n{name}\n{text}", teams),
@@ -109,6 +122,23 @@ EXPORTS = {
     "whisper_console.txt": each("[{a} --> {b}]  {text}", lambda t: clock(t)[3:]),
     "whisperx.aud": each("{a}\t{b}\t[[SPEAKER_00]]{text}", float),
     "whisperx.ass": ASS + each("Dialogue: 0,{a},{b},Default,{name},0,0,0,,{{\\i1}}{text}", lambda t: clock(t)[1:-1]),
+    "avid.txt": "<begin subtitles>\n\n" + each("{a} {b}\n{text}\n", lambda t: frames(t, 1)) + "\n<end subtitles>",
+    "numbered.txt": each("{n}\t{a}\t{b}\t{text}", frames),
+    "final_cut.itt": TTML.format(
+        'p:timeBase="smpte" p:frameRate="25"', each('<p begin="{a}" end="{b}">{text}</p>', lambda t: frames(t, 1))
+    ),
+    "offset.itt": TTML.format(
+        'p:timeBase="smpte" p:frameRate="25"', each('<p begin="{a}" end="{b}">{text}</p>', lambda t: frames(t, 1))
+    ).replace("<div>", '<div begin="-01:00:00:00">'),
+    "first_unnumbered.srt": srt(SAID).removeprefix("1\n"),
+    "sounds.srt": srt(
+        [
+            (1.48, 5.2, f">>> (clears throat) {A} [ __ ]"),
+            (6.08, 10, f"[suction running]\n-{B}"),
+            (11, 15.04, f"*music* {C} (...)"),
+            (16, 17, "Subtitles by the Example community"),
+        ]
+    ),
     "colon.srt": srt(SAID).replace(",", ":"),
     **{
         f"arrow{n}.srt": srt(SAID).replace("06,080 -->", f"06,080 {arrow}")
@@ -162,6 +192,8 @@ def test_word_and_excel_exports_with_times_are_timed(tmp_path):
         each("{name} ({a}):\n{text}\n", lambda t: f"00:{int(t):02}", ["Mara van Tessel", "Speaker 2", "Alex Sample"]),
         each("{a} - {b}\n{text}\n", lambda t: f"0:00:{int(t):02}") + "\nTranscribed by https://example.org",
         each("{a} {text}", frames),
+        each("{name}   {a} {text}\n", lambda t: f"0:{int(t):02}"),
+        each("{a}\t{b}\t{text}", lambda t: f"00:00:{int(t):02}") + "\nTranscription ended after 00:00:20",
     ],
 )
 def test_untimed_exports_keep_only_the_speech(text, tmp_path):
@@ -183,6 +215,12 @@ FINDINGS = [
     "Remember: The duct lies in front.",
     "Remember: Go slowly.",
     "Colédoco: dilatado.",
+    "Conducto Cístico: Se coloca un clip.",
+    "Pringle Clamping: Ten minutes.",
+    "MR: Grade two.",
+    "MR angiogram: normal.",
+    "Resident flora: none.",
+    "TAPSE: Good.",
     "We see two things: The duct and the artery.",
     "(Left) side first.",
     "Go from 5 -> 10 mm.",
@@ -209,6 +247,20 @@ def test_names_go_although_only_some_cues_have_one(tmp_path):
     ]
     (tmp_path / "a.srt").write_text(srt([(n, n + 1, text) for n, text in enumerate(texts)]))
     assert [cue.text for cue in read_cues(tmp_path / "a.srt")] == [A, B, C, "CBD: 8 mm.", B, "and we cut.", f"{A} {C}"]
+
+
+def test_a_speaker_may_take_over_within_a_cue(tmp_path):
+    texts = [f"Ana Example: {A} Alex Sample: {B}", f"Alex Sample: {C} >> -5 degrees."]
+    (tmp_path / "a.srt").write_text(srt([(n, n + 1, text) for n, text in enumerate(texts)]))
+    assert [cue.text for cue in read_cues(tmp_path / "a.srt")] == [f"{A} {B}", f"{C} -5 degrees."]
+
+
+@pytest.mark.parametrize(
+    "texts", [["Okay,\nwe open it.", "Okay,\nnow cut."], ["HOLD STILL\nAND WAIT", "PULL\nTHEN CUT"]]
+)
+def test_the_first_of_two_lines_is_no_speaker(texts, tmp_path):
+    (tmp_path / "a.srt").write_text(srt([(n, n + 1, text) for n, text in enumerate(texts)]))
+    assert [cue.text for cue in read_cues(tmp_path / "a.srt")] == [text.replace("\n", " ") for text in texts]
 
 
 def word_by_word(said, show, gaps=False):
@@ -284,6 +336,28 @@ def test_times_may_start_at_the_videos_timecode(tmp_path):
     assert (sentences, "taken to count from 0:00" in told) == (SAID, True)
 
 
+@pytest.mark.parametrize(
+    ("settings", "begin", "timecode", "seconds"),
+    [
+        ('p:timeBase="smpte" p:dropMode="dropNTSC"', "00:50:00:00", None, 2999.997),
+        ('p:timeBase="smpte"', "00:50:00:00", None, 3003),
+        ('p:timeBase="smpte"', "10:00:01:00", "10:00:00:00", 1.001),
+        ("", "00:50:00:15", None, 3000.5),
+    ],
+)
+def test_ttml_says_how_its_frames_count(settings, begin, timecode, seconds, tmp_path):
+    text = TTML.format(
+        f'p:frameRate="30" p:frameRateMultiplier="1000 1001" {settings}', f'<p begin="{begin}" dur="2s">{A}</p>'
+    )
+    assert read(tmp_path, "a.itt", text, timecode, 3500, Fraction(30000, 1001))[0][0][0] == seconds
+
+
+def test_a_sequence_from_the_first_hour_is_noticed_in_a_video_of_over_an_hour(tmp_path):
+    sentences, told = read(tmp_path, "a.srt", srt([(3601, 3604, A), (8000, 8003, B)]), seconds=4500)
+    assert (sentences, "starts at 01:00:00:00" in told) == ([(1, 4, A), (4400, 4403, B)], True)
+    assert read(tmp_path, "a.srt", srt([(3601, 3604, A)]), seconds=4500) == ([(3601, 3604, A)], "")
+
+
 def test_long_steps_in_whole_seconds_are_not_milliseconds(tmp_path):
     sentences, told = read(tmp_path, "a.csv", "start,end,text\n0,200,Exposure.\n200,590,Dissection.\n", seconds=600)
     assert (sentences[-1][1], told) == (590, "")
@@ -326,6 +400,7 @@ def test_each_part_may_have_a_transcript_on_its_own_clock_or_on_the_whole(tmp_pa
 
 FOREIGN = {
     "shift_jis": "胆嚢を持ち上げます。",
+    "cp932": "ｶﾀｶﾅ を ℃ 胆嚢 を 胆嚢",
     "mac_roman": "Die Gefäße sind frei.",
     "cp1254": "Akciğerin üst kısmı.",
     "cp1251": "Пузырный проток.",

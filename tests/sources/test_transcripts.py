@@ -69,7 +69,7 @@ def test_an_empty_transcript_has_no_cues(name, text, tmp_path):
         ("a.csv", "start,end,text\n1,5,4,25,We clip the duct\n", "decimal comma"),
         ("a.json", '{"camera": "X"}', 'no list of "segments"'),
         ("a.json", '{"segments": [{"text": "x"}]}', "segment 1"),
-        ("a.json", '{"segments": [{"text": "x", "start": NaN, "end": 1}]}', "not a time"),
+        ("a.json", '{"segments": [{"text": "x", "start": NaN, "end": 1}]}', "segment 1, lacks"),
         ("a.json", "[" * 100_000, "not valid JSON"),
     ],
 )
@@ -123,7 +123,11 @@ def test_a_line_said_twice_in_ordinary_subtitles_stays_twice(tmp_path):
 
 
 def test_whisperx_numerals_take_the_gap_and_corrected_text_wins(tmp_path):
-    words = [{"word": "A", "start": 1, "end": 1.2}, {"word": "5"}, {"word": "port.", "start": 2, "end": 2.5}]
+    words = [
+        {"word": "A", "start": 1, "end": 1.2},
+        {"word": "5", "start": float("nan")},
+        {"word": "port.", "start": 2, "end": 2.5},
+    ]
     segments = [
         {"start": 1, "end": 3, "text": "A 5 port.", "words": words},
         {"start": 4, "end": 5, "text": "Tibial.", "words": [{"word": "Trivial.", "start": 4, "end": 5}]},
@@ -153,6 +157,7 @@ UNTIMED = {
     "wrapped.txt": "We open Calot’s triangle. Left: the\n"
     "duct is clipped with 1:200,000\nadrenaline to hand. Then we cut.",
     "speakers.txt": "[00:01] Dr. Müller: " + NARRATION.replace("Then", "\n00:00:09 Speaker 2\nASSISTANT: Then"),
+    "word.txt": "Audio file\nDoe_Jane.mp4\nTranscript\n00:00:04 Speaker 1\n" + NARRATION,
     "notes.md": "---\ntitle: Jane\n---\n# Case\n<!-- ask Jane -->\n\n"
     "**Surgeon:** We open *Calot’s* [triangle](http://x).\n\n"
     "Next\n----\n- Left: the duct is clipped with 1:200,000 adrenaline to hand.\n- Then we cut. ![view](a.png)\n",
@@ -163,6 +168,11 @@ UNTIMED = {
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n")])
 def test_headings_labels_and_markup_are_not_narration(name, encoding, newline, tmp_path):
     assert " ".join(read_passages(write(tmp_path, name, UNTIMED[name], encoding, newline))) == NARRATION
+
+
+def test_a_short_finding_is_no_heading_and_a_ratio_no_time_stamp(tmp_path):
+    lines = ["We look.", "CBD: 8 mm", "Then we inject.", "1:10 dilution is enough."]
+    assert " ".join(read_passages(write(tmp_path, "a.txt", "\n".join(lines)))) == " ".join(lines)
 
 
 def test_word_documents_are_read_with_tables_and_tracked_changes(tmp_path):

@@ -12,19 +12,21 @@ from markdown_it import MarkdownIt
 
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._sources.plain_text import Warn, read_office_file
-from surglavi_hf._sources.transcripts.markup import SENTENCE_END, without_notes
+from surglavi_hf._sources.transcripts.markup import SENTENCE_END, TIME, without_notes
 from surglavi_hf._sources.transcripts.reading import Reading
 from surglavi_hf._sources.transcripts.speakers import heads_a_turn, without_speakers
 
 _HEADING_WORDS = 6
 _PREAMBLE_WORDS = 60
+_LEAST_STAMPS = 3
 _HEADING_STYLE = re.compile(r"heading|title|subtitle|toc|caption", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*•–·]|\d{1,3}[.)])\s+")
-_TIME = r"\d{1,2}(?:[:;]\d\d){1,3}(?:[.,]\d+)?"
 # "0:01:23" or a range at the start of a line; but not "1:200,000 adrenaline".
-_LEADING_TIME = re.compile(rf"^\s*{_TIME}(?:\s*(?:[-–—]+>?|→)\s*{_TIME})?(?:\s*[-–:|])?(?=\s|$)")
+_LEADING_TIME = re.compile(rf"^\s*{TIME}(?:\s*(?:[-–—]+>?|→|\s)\s*{TIME})?(?:\s*[-–:|])?(?=\s|$)")
 # "Mara van Tessel   0:03", as Teams, Zoom and Otter head a speaker's turn
-_TIME_AFTER_NAME = re.compile(rf"(?P<name>.{{1,80}}?)(?P<gap>\s{{1,40}})\(?{_TIME}(?: ?[AP]M)?\)?:?")
+_TIME_AFTER_NAME = re.compile(rf"(?P<name>.{{1,80}}?)(?P<gap>\s{{1,40}})\(?{TIME}(?: ?[AP]M)?\)?:?")
+_SPEECH_AFTER_HEADING = re.compile(rf"^(.{{0,80}}?\S {{3}}{TIME}) (?=\S)", re.MULTILINE)
+_FINDING = re.compile(r": [\da-z]")
 _CHAT_SENDER = re.compile(r"^\s+From\s.{1,120}?:(?=\s|$)")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
 _WORD_TEXT = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
@@ -68,24 +70,34 @@ def _text_as_accepted(paragraph: Paragraph) -> str:
 
 def passages_of(text: str, warn: Warn) -> list[str]:
     """Runs of narration that no sentence crosses, with wrapped lines joined."""
-    raw = _without_turn_headings(text.splitlines())
-    lines = without_speakers([without_notes(_BULLET.sub("", _without_time(line))) for line in raw], warn)
+    raw = _without_turn_headings(_SPEECH_AFTER_HEADING.sub("\\1\n", text).splitlines())
+    stamped = sum(bool(_LEADING_TIME.match(line)) for line in raw) >= _LEAST_STAMPS
+    lines = without_speakers([without_notes(_BULLET.sub("", _without_time(line, stamped))) for line in raw], warn)
     filled = [line for line in lines if line]
     # Among notes that have no full stops at all, a short line is not a heading.
     punctuated = any(SENTENCE_END.search(line) for line in filled)
     passages: list[str] = []
     for group in _joined(lines, [bool(_BULLET.match(line)) for line in raw]):
         passage = " ".join(group)
-        bare = not SENTENCE_END.search(passage) and len(group) == 1
+        bare = not SENTENCE_END.search(passage) and len(group) == 1 and not _FINDING.search(passage)
         short = len(passage.split()) <= _HEADING_WORDS
         if not (bare and punctuated and (short or passage.isupper() or passage.istitle())):
             passages.append(passage)
     return passages
 
 
-def _without_time(line: str) -> str:
+def _without_time(line: str, stamped: bool) -> str:
+    """In a document that is not `stamped` as a rule, "1:10 dilution" is speech."""
     stamp = _LEADING_TIME.match(line)
-    return _CHAT_SENDER.sub("", line[stamp.end() :]) if stamp else line
+    if not stamp or (not stamped and re.match(r"\s*\d+:\d\d [a-z]", line)):
+        return line
+    return _CHAT_SENDER.sub("", line[stamp.end() :])
+
+
+def _is_name_after_time(line: str) -> bool:
+    """As Word heads a turn: "00:00:04 Speaker 1". One word alone may be speech."""
+    name = line[stamp.end() :].strip() if (stamp := _LEADING_TIME.match(line)) else ""
+    return " " in name and ":" not in name and not SENTENCE_END.search(name) and heads_a_turn(name, False)
 
 
 def _without_turn_headings(lines: list[str]) -> list[str]:
@@ -95,7 +107,7 @@ def _without_turn_headings(lines: list[str]) -> list[str]:
     for line in lines:
         match = _TIME_AFTER_NAME.fullmatch(line.strip())
         set_apart = match is not None and match["gap"] != " "
-        if match and heads_a_turn(match["name"], set_apart):
+        if (match and heads_a_turn(match["name"], set_apart)) or _is_name_after_time(line):
             first_turn = len(kept) if first_turn is None else first_turn
             kept.append("")
         else:

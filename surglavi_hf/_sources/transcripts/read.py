@@ -16,10 +16,10 @@ from surglavi_hf._sources.transcripts.reading import Block, Reading, VideoClock,
 from surglavi_hf._sources.transcripts.repeats import said_once
 from surglavi_hf._sources.transcripts.speakers import without_speakers
 from surglavi_hf._sources.transcripts.styled import read_styled, read_ttml
-from surglavi_hf._sources.transcripts.subtitles import is_under_timing_lines, read_subtitles, read_timed_document
+from surglavi_hf._sources.transcripts.subtitles import is_under_timing_lines, read_subtitles, read_timed_text
 from surglavi_hf._sources.transcripts.timed_json import read_segment_json
 from surglavi_hf._sources.transcripts.timed_tables import read_segment_table
-from surglavi_hf._sources.transcripts.times import from_video_start, timed_blocks
+from surglavi_hf._sources.transcripts.times import OVERRUN, from_video_start, timed_blocks
 from surglavi_hf._sources.transcripts.words import words_of
 
 READER_VERSION = 2
@@ -116,7 +116,7 @@ def _file_cues(path: Path, clock: VideoClock | None, encoding: str | None, warn:
     suffix = path.suffix.lower()
     with _reading(path, clock, encoding, warn) as reading:
         if suffix in _DOCUMENTS:
-            written = read_timed_document(_DOCUMENTS[suffix](reading), reading)
+            written = read_timed_text(_DOCUMENTS[suffix](reading), reading)
         else:
             written = (_TIMED | _RARER)[suffix](reading)
         if len(written.entries) > 2 * MAX_WORDS:  # highlighting takes two cues for a word
@@ -133,7 +133,7 @@ def _part_cues(path: Path, clock: VideoClock, encoding: str | None, warn: Warn) 
     """A part's transcript counts from the start of that part, unless its times can only be the whole video's."""
     cues = _file_cues(path, clock, encoding, warn) if _has_content(path) else []
     first, last = min((cue.span.start for cue in cues), default=0), max((cue.span.end for cue in cues), default=0)
-    if last > 1.05 * clock.span.length + 2000 and 0 < clock.span.start <= first < clock.span.end:
+    if last > 1.05 * clock.span.length + OVERRUN and 0 < clock.span.start <= first < clock.span.end:
         warn(f"The times of {path.name} are taken to count from the start of the first part, as they fit only there.")
         return cues
     if first >= clock.span.length:
@@ -141,7 +141,7 @@ def _part_cues(path: Path, clock: VideoClock, encoding: str | None, warn: Warn) 
             f"{path.name} starts at {clock_text(first)}, but its part of the video ends at "
             f"{clock_text(clock.span.length)}. Is it the transcript of another part?"
         )
-    if last > clock.span.length + 2000:
+    if last > clock.span.length + OVERRUN:
         warn(f"{path.name} runs to {clock_text(last)}, past the end of its part. It is clipped.")
     start, end = clock.span.start, clock.span.end
     inside = (cue for cue in cues if cue.span.start < clock.span.length)

@@ -8,21 +8,32 @@ from importlib.resources import files
 
 from surglavi_hf._sources.plain_text import Warn
 from surglavi_hf._sources.transcripts.markup import SENTENCE_END
+from surglavi_hf._sources.transcripts.words import count_words
 
 _LABEL = re.compile(r"(?:>> ?|- )?(?P<name>[^:：]{1,100}?) ?(?::(?: |$)|：)")
 _BOXED = re.compile(r"(?:>> ?|- )?(?:\[(?P<square>[^\]]{1,80})\]|\((?P<round>[^)]{1,60})\))(?P<colon> ?:)?(?: |$)")
-_TITLE = re.compile(r"(dr|dra|doctor|prof|professor|mr|mrs|ms|miss|speaker|sprecher|locuteur|hablante)(?![a-z])", re.I)
+# A short title needs a name after it: "MR:" is a leaking valve.
+_TITLE = re.compile(
+    r"(dra?|prof|mrs?|ms|miss)[. ]+\w|(doctor|professor|speaker|sprecher|locuteur|hablante)(?![a-z])", re.IGNORECASE
+)
 _ROLE = re.compile(
     r"(surgeon|narrator|assistant|nurse|resident|fellow|attending|registrar|consultant|moderator|presenter|host|"
     r"interviewer|student|trainee|ana?esthe(tist|siologist)|voice-?over|unknown|unidentified|audience)(?![a-z'’])",
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
-_ACCOUNT = re.compile(r"[|@_]|\((she|he|they)/|\((guest|host|external|unverified)\)|\b(iphone|ipad|galaxy)\b", re.I)
-_PARTICLE = re.compile("van|von|der|den|de|del|della|di|da|dos|das|du|la|le|el|al|bin|binti|ibn|ter|ten|zu|y|e")
+_ACCOUNT = re.compile(
+    r"[|@_]|\((she|he|they)/|\((guest|host|external|unverified)\)|\b(iphone|ipad|galaxy)\b|^\+?[\d*][\d* ()-]{8,}$",
+    re.IGNORECASE,
+)
+_PARTICLE = re.compile(
+    r"van|von|der|den|de|del|della|di|da|dos|das|du|la|le|el|al|bin|binti|ibn|ter|ten|zu|y|e|med\.|of|at|and|for|für"
+)
+_NEW_TURN = re.compile(r"(?<=[.!?…]) (?=\S)| ?>>+ ?")
+_DASH = re.compile(r"^-(?: |(?=[^\W\d]))")
 _CLAUSE_START = "the|we|you|it|is|are|was|were|this|that|these|there|here|and|but"
 _GRAMMAR = re.compile(f"{_CLAUSE_START}|a|an|be|or|of|to|in|on|at|for|with|as")
-_OPENER = re.compile(f"{_CLAUSE_START}|i|so|now|then|okay|ok|yes|yeah|um|uh|let")
+_OPENER = re.compile(f"{_CLAUSE_START}|i|so|now|then|okay|ok|yes|yeah|um|uh|let|thanks?|hello|hi")
 _MEDICAL_ENDING = re.compile(r"\w{2}(itis|ectomy|[eo]s?tomy|plasty|scopy|pexy|rrhaphy|osis|oma|gram|graphy|caine)$")
 # How a finding starts: "8 mm", "Divided", "Intact"
 _FINDING = re.compile(
@@ -31,12 +42,13 @@ _FINDING = re.compile(
     re.IGNORECASE,
 )
 _MOST_WORDS = 6
+_SHORTEST_SENTENCE = 3  # words; "Purple load" and "Dry" are findings
 _NEARLY_ALL = 0.8
 
 
 def without_speakers(texts: Sequence[str], warn: Warn, named_elsewhere: bool = False) -> list[str]:
     """Each cue or paragraph on one line, without its labels. Takes all at once, as a name shows by recurring."""
-    cues = _without_name_lines([[_without_box(line) for line in text.split("\n")] for text in texts])
+    cues = _without_name_lines([[_without_box(line) for line in text.split("\n")] for text in texts], warn)
     cues = [[line for line in lines if line and not _NUMBERED.fullmatch(line)] for lines in cues]
     follows: dict[str, list[str]] = defaultdict(list)
     for line in (line for lines in cues for line in lines):
@@ -44,10 +56,7 @@ def without_speakers(texts: Sequence[str], warn: Warn, named_elsewhere: bool = F
             follows[match["name"]].append(line[match.end() :])
     certain = {name for name in follows if _is_role(name)}
     guessed = [] if named_elsewhere else _guess_names(cues, follows, bool(certain))
-    if doubtful := [name for name in guessed if name not in certain]:
-        quoted = ", ".join(f'"{name}:"' for name in doubtful[:3])
-        more = f" and {len(doubtful) - 3} more" if len(doubtful) > 3 else ""
-        warn(f"{quoted}{more} left out, as the name of a speaker. If it was spoken, put a comma for the colon.")
+    _tell([f"{name}:" for name in guessed if name not in certain], "put a comma for the colon", warn)
     speakers = certain.union(guessed)
     return [" ".join(filter(None, (_spoken(line, speakers) for line in lines))) for lines in cues]
 
@@ -61,13 +70,21 @@ def heads_a_turn(text: str, set_apart: bool) -> bool:
     )
 
 
+def _tell(names: list[str], remedy: str, warn: Warn) -> None:
+    if names:
+        quoted = ", ".join(f'"{name}"' for name in names[:3])
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        warn(f"{quoted}{more} left out, as the name of a speaker. If it was spoken, {remedy}.")
+
+
 def _spoken(line: str, speakers: set[str]) -> str:
-    match = _LABEL.match(line)
-    return (
-        line[match.end() :].strip()
-        if match and match["name"] in speakers
-        else line.removeprefix("- ").removeprefix(">> ")
-    )
+    """Another speaker may take over within the line."""
+    starts = [0, *(turn.end() for turn in _NEW_TURN.finditer(line))]
+    kept, position = "", 0
+    for start in starts:
+        if start >= position and (match := _LABEL.match(line, start)) and match["name"] in speakers:
+            kept, position = kept + line[position:start], match.end()
+    return _DASH.sub("", _NEW_TURN.sub(" ", kept + line[position:]).strip())
 
 
 def _without_box(line: str) -> str:
@@ -76,27 +93,33 @@ def _without_box(line: str) -> str:
         return line
     name, rest = match["square"] or match["round"], line[match.end() :]
     is_name = _is_role(name) or (not _is_speech(name) and (_is_name_shaped(name) or _ACCOUNT.search(name)))
-    return rest if (match["colon"] and match["square"]) or (is_name and _starts_a_sentence(rest)) else line
+    return rest if (match["colon"] and match["square"]) or (is_name and _starts_a_sentence(rest, 1)) else line
 
 
-def _without_name_lines(cues: list[list[str]]) -> list[list[str]]:
+def _without_name_lines(cues: list[list[str]], warn: Warn) -> list[list[str]]:
     """Teams and Premiere give the speaker the first line of every cue."""
     filled = [lines for lines in cues if any(lines)]
-    names = [lines[0] for lines in filled if len(lines) > 1 and not _is_speech(lines[0]) and ":" not in lines[0]]
+    follows: dict[str, list[str]] = defaultdict(list)
+    for first, *rest in filled:
+        if rest and ":" not in first and not first.endswith(",") and not (first.isupper() and rest[0].isupper()):
+            follows[first].append(rest[0])
+    known = [name for name, rests in follows.items() if _is_role(name) or not _is_speech(name) or _recurs(name, rests)]
+    names = [name for name in known for _ in follows[name]]
     shaped = sum(_is_role(name) or _is_name_shaped(name) or bool(_ACCOUNT.search(name)) for name in names)
     if len(names) < _NEARLY_ALL * len(filled) or (2 * shaped < len(names) and 2 * len(set(names)) > len(names)):
         return cues
-    if len(names) == 1 and not _starts_a_sentence(filled[0][-1]):
+    if len(names) == 1 and not _starts_a_sentence(filled[0][-1], 1):
         return cues
-    known = set(names)
-    return [lines[1:] if lines[0] in known else lines for lines in cues]
+    _tell([name for name in known if not _is_role(name)], "end that line with a comma", warn)
+    speakers = set(known)
+    return [lines[1:] if lines[0] in speakers else lines for lines in cues]
 
 
 def _guess_names(cues: list[list[str]], follows: dict[str, list[str]], has_roles: bool) -> list[str]:
     leads = [match["name"] if (match := _LABEL.match(lines[0])) else None for lines in cues if lines]
     labels = [name for name in leads if name]
     likely = {name for name in set(labels) if _is_role(name) or _may_be_a_name(name, follows[name])}
-    if labels and len(labels) >= _NEARLY_ALL * len(leads) and 2 * sum(name in likely for name in labels) > len(labels):
+    if labels and len(labels) >= _NEARLY_ALL * len(leads) and 2 * sum(name in likely for name in labels) >= len(labels):
         # Zoom leads every cue with a display name, which is whatever the speaker typed.
         return [
             name
@@ -110,7 +133,7 @@ def _guess_names(cues: list[list[str]], follows: dict[str, list[str]], has_roles
 def _may_be_a_name(name: str, rests: list[str]) -> bool:
     """Where nearly every cue has a label, so that less evidence will do."""
     if _is_speech(name):
-        return _is_turn_taking(name, rests)
+        return _recurs(name, rests)
     if _ACCOUNT.search(name) or any(map(_starts_a_sentence, rests)):
         return True
     return not all(map(_FINDING.match, rests)) and (len(rests) > 2 or (" " in name and _is_name_shaped(name)))
@@ -118,7 +141,7 @@ def _may_be_a_name(name: str, rests: list[str]) -> bool:
 
 def _is_name(name: str, rests: list[str], among_speakers: bool) -> bool:
     if _is_speech(name):
-        return len(rests) > 2 and _is_turn_taking(name, rests)
+        return _recurs(name, rests) and sum(map(_starts_a_sentence, rests)) > max(2, len(rests) / 2)
     is_full_name = " " in name and _is_name_shaped(name)
     if _ACCOUNT.search(name) or (among_speakers and is_full_name and not any(map(_FINDING.match, rests))):
         return True
@@ -130,17 +153,18 @@ def _is_name(name: str, rests: list[str], among_speakers: bool) -> bool:
     return _is_name_shaped(name) and not is_abbreviation and (name.isupper() or among_speakers)
 
 
-def _is_turn_taking(name: str, rests: list[str]) -> bool:
-    """For "Maria Colon" or "Theatre 3 Camera": it recurs before sentences, and not all of its words are clinical."""
-    has_other_words = any(not _is_clinical(word) and not _GRAMMAR.fullmatch(word) for word in _words(name))
-    sentences = sum(map(_starts_a_sentence, rests))
-    return has_other_words and _is_name_shaped(name) and sentences > max(1, len(rests) / 2)
+def _recurs(name: str, rests: list[str]) -> bool:
+    """As "Maria Colon" or "Department of Surgery" does: seldom before a finding, and not with clinical words only."""
+    is_seldom_finding = len(rests) > max(1, 2 * sum(bool(_FINDING.match(rest)) for rest in rests))
+    has_other_words = any(not _is_clinical(word) and not _PARTICLE.fullmatch(word) for word in _words(name))
+    return is_seldom_finding and has_other_words and _is_name_shaped(name) and not SENTENCE_END.search(name)
 
 
 def _is_role(name: str) -> bool:
     if _TITLE.match(name):
-        return not _is_prose(name)
-    return bool(_ROLE.match(name)) and not _is_speech(name) and (_is_name_shaped(name) or len(name.split()) <= 2)
+        return not SENTENCE_END.search(name.rstrip(".")) and (_is_name_shaped(name) or not _is_speech(name))
+    words = _words(name)
+    return bool(_ROLE.match(name)) and not _is_speech(name) and (_is_name_shaped(name) or all(map(_ROLE.match, words)))
 
 
 def _is_speech(text: str) -> bool:
@@ -165,12 +189,15 @@ def _is_name_shaped(text: str) -> bool:
     )
 
 
-def _starts_a_sentence(text: str) -> bool:
-    """As speech does, whereas a finding starts with a number, a participle or in lower case."""
+def _starts_a_sentence(text: str, least_words: int = _SHORTEST_SENTENCE) -> bool:
+    """As speech does, whereas a finding is short, or starts with a number, a participle or in lower case."""
     if _FINDING.match(text):
         return False
     word = next(iter(re.findall(r"\w+", text[:40])), "")
-    return not text or bool(_OPENER.fullmatch(word)) or (word[:1].isalpha() and not word[0].islower())
+    is_long = count_words(text) >= least_words or text.endswith("?")
+    return (
+        not text or bool(_OPENER.fullmatch(word.lower())) or (is_long and word[:1].isalpha() and not word[0].islower())
+    )
 
 
 def _words(text: str) -> list[str]:

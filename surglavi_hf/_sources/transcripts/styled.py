@@ -4,13 +4,14 @@ import re
 from fractions import Fraction
 from xml.etree import ElementTree
 
-from surglavi_hf._clock import parse_seconds
+from surglavi_hf._clock import TIMECODE, parse_seconds
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._sources.transcripts.reading import Entry, Reading, Written
 
 _FORMATS = {".ass": "ass", ".ssa": "ssa", ".smi": "sami", ".sami": "sami", ".sub": "microdvd"}
 _OWN_RATE = re.compile(r"\s*\{1\}\{1\}\d")
 _OFFSET = re.compile(r"(\d+(?:\.\d+)?)(h|m|s|ms|f|t)")
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _MOST_DEPTH = 50
 
 
@@ -45,34 +46,44 @@ def read_ttml(reading: Reading) -> Written:
         root = None if "<!ENTITY" in text else ElementTree.fromstring(text.strip())
         if root is None or _local(root.tag) != "tt":
             raise SurgLaViError(f"{name} is not TTML. Export it as SRT.")
-        seconds_in = _units(_attributes(root), reading)
+        settings = _attributes(root)
+        rate = _frame_rate(settings, reading)
+        seconds_in = _SECONDS_IN | {"f": float(1 / rate), "t": 1 / int(settings.get("tickRate", 1))}
     except (ElementTree.ParseError, ValueError, ZeroDivisionError) as error:
         raise SurgLaViError(f"{name} is not well-formed TTML ({error}). Export it as SRT.") from error
 
+    # Only in this time base is 00:50:00:00 a count of frames, which at 29.97 a second falls behind the clock.
+    is_smpte, drops = settings.get("timeBase") == "smpte", settings.get("dropMode") == "dropNTSC"
+
+    def marked(time: str) -> str:
+        return time.replace(":", ";") if is_smpte and drops and TIMECODE.fullmatch(time) else time
+
     def seconds(time: str, where: str) -> float:
-        match = _OFFSET.fullmatch(time.strip())
-        return (
-            float(match[1]) * seconds_in[match[2]]
-            if match
-            else parse_seconds(time, where, Fraction(1 / seconds_in["f"]))
-        )
+        if time.startswith("-"):  # iTT takes a sequence's start off in this way
+            return -seconds(time.lstrip("-"), where)
+        if match := _OFFSET.fullmatch(time):
+            return float(match[1]) * seconds_in[match[2]]
+        return parse_seconds(marked(time), where, rate if is_smpte else Fraction(round(rate)))
+
+    def written(time: str, origin: float, where: str) -> str:
+        """A timecode stays one, as it may count from the video's."""
+        is_timecode = is_smpte and not origin and TIMECODE.fullmatch(time)
+        return marked(time) if is_timecode else f"{origin + seconds(time, where):.3f}"
 
     entries: list[Entry] = []
     pending = [(root, 0.0)]
     while pending:
         element, origin = pending.pop()
         times, where = _attributes(element), f"{name}, cue {len(entries) + 1}"
-        start = origin + seconds(times.get("begin", "0s"), where)
+        tag, begin, end = _local(element.tag), times.get("begin", "0s"), None
+        start = origin + seconds(begin, where)
         if "end" in times or "dur" in times:
-            end = origin + seconds(times["end"], where) if "end" in times else start + seconds(times["dur"], where)
-            if _local(element.tag) in ("p", "span"):
-                entries.append(Entry(f"{start:.3f}", f"{end:.3f}", _text(element, where), where))
-                continue
-        if _local(element.tag) == "p" and (element.text or "").strip():
-            entries.append(Entry(f"{start:.3f}", None, _text(element, where), where))
-        elif _local(element.tag) != "head":
+            end = written(times["end"], origin, where) if "end" in times else written(times["dur"], start, where)
+        if (end and tag in ("p", "span")) or (tag == "p" and (element.text or "").strip()):
+            entries.append(Entry(written(begin, origin, where), end, _text(element, where), where))
+        elif tag != "head":
             pending += [(child, start) for child in reversed(element)]
-    return Written(entries, "seconds")
+    return Written(entries, "seconds", frame_rate=rate)
 
 
 def _local(name: str) -> str:
@@ -80,13 +91,12 @@ def _local(name: str) -> str:
 
 
 def _attributes(element: ElementTree.Element) -> dict[str, str]:
-    return {_local(name): value for name, value in element.attrib.items()}
+    return {_local(name): value.strip() for name, value in element.attrib.items()}
 
 
-def _units(settings: dict[str, str], reading: Reading) -> dict[str, float]:
+def _frame_rate(settings: dict[str, str], reading: Reading) -> Fraction:
     rate = Fraction(settings.get("frameRate") or (reading.clock.frame_rate if reading.clock else 30))
-    rate *= Fraction("/".join(settings.get("frameRateMultiplier", "1 1").split()))
-    return {"h": 3600, "m": 60, "s": 1, "ms": 0.001, "f": float(1 / rate), "t": 1 / int(settings.get("tickRate", 1))}
+    return rate * Fraction("/".join(settings.get("frameRateMultiplier", "1 1").split()))
 
 
 def _text(element: ElementTree.Element, where: str, depth: int = 0) -> str:

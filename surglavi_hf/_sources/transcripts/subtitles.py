@@ -21,6 +21,7 @@ _TIMINGS = [
     re.compile(r"(\d+(?:[.,]\d+)?) ?--> ?(\d+(?:[.,]\d+)?)()"),
 ]
 _AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)\t(.*)")
+_CUE_NUMBER = re.compile(r"^\d{1,6}[.)]? (?=\d+[:;])")
 _BROKEN_TIMING = re.compile(
     r"\d:\d\d.{0,8}-->|^\W{0,3}\w\w?:\w\w:\w\w\S{0,5}\s.{0,8}\w\w?:\w\w:\w\w\S{0,5}$|^\d\d:\d\d:\d\d[.,]\d{3}\W*$",
     re.MULTILINE,
@@ -33,7 +34,7 @@ _PREAMBLE_WORDS = 40
 
 def read_subtitles(reading: Reading) -> Written:
     text = reading.text()
-    written = _read_lines(text.split("\n"), reading)
+    written = read_timed_text(text, reading)
     if not written.entries and text.strip() and not text.strip().upper().startswith("WEBVTT"):
         raise SurgLaViError(
             f"{reading.path.name} has no line like '00:00:01,000 --> 00:00:04,000', so it holds no subtitles."
@@ -51,24 +52,22 @@ def is_under_timing_lines(document: str) -> bool:
     return False
 
 
-def read_timed_document(document: str, reading: Reading) -> Written:
-    return _read_lines(document.split("\n"), reading)
-
-
 def _timing(line: str) -> re.Match[str] | None:
     if not line.lstrip(" \t[(")[:1].isdigit():
         return None
-    spaced = " ".join(line.split())
+    spaced = _CUE_NUMBER.sub("", " ".join(line.split()))
     return _AUDACITY_LABEL.fullmatch(line) or next(filter(None, (form.fullmatch(spaced) for form in _TIMINGS)), None)
 
 
-def _read_lines(lines: list[str], reading: Reading) -> Written:
+def read_timed_text(document: str, reading: Reading) -> Written:
+    lines = document.split("\n")
     timings = [(number, match) for number, line in enumerate(lines) if (match := _timing(line))]
     if not timings:
         return Written([], "seconds")
     above = [line.strip() for line in lines[: timings[0][0]] if line.strip()]
     is_vtt = bool(above) and above[0].upper().startswith("WEBVTT")
-    numbered = bool(above) and above[-1].isdigit()
+    under_numbers = sum(lines[number - 1].strip().isdigit() for number, _ in timings[1:])
+    numbered = (bool(above) and above[-1].isdigit()) or under_numbers > len(timings) / 2
     labelled = is_vtt or numbered or (timings[0][0] > 0 and bool(lines[timings[0][0] - 1].strip()))
     _refuse_broken_timing(
         "\n".join(line for line in above if not _NOT_CUE_TEXT.match(line)), "above", timings[0][0], reading

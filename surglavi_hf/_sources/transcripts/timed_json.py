@@ -13,14 +13,14 @@ _LISTS = ("segments", "transcription", "entries", "utterances", "audio_segments"
 def read_segment_json(reading: Reading) -> Written:
     name = reading.path.name
     try:
-        document = json.loads(reading.text())
+        document = json.loads(reading.text(), parse_constant=lambda _: None)  # WhisperX writes NaN for no time
     except (ValueError, RecursionError) as error:
         raise SurgLaViError(f"{name} is not valid JSON: {error}.") from error
     fields = _fields(_fields(document).get("results")) | _fields(document)
     lists = [fields[key] for key in _LISTS if isinstance(fields.get(key), list)]
     segments = max(lists, key=bool, default=document)
     if not isinstance(segments, list):
-        raise SurgLaViError(f'{name} has no list of "segments", so it is not a transcript as recognisers write them.')
+        raise SurgLaViError(f'{name} has no list of "segments", as recognisers write them. Export it as SRT.')
     entries, segments = [], [_fields(segment) for segment in segments]
     for number, segment in enumerate(segments, 1):
         where, listed = f"{name}, segment {number}", segment.get("words")

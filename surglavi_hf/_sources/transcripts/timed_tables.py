@@ -63,7 +63,9 @@ def read_segment_table(reading: Reading) -> Written:
             reading.path, is_header, dict.fromkeys(_TEXTS, "text"), "text", reading.encoding, reading.warn
         )
     except NoHeaderError:
-        raise SurgLaViError(f"{reading.path.name} has no header row with the column names start, end, text.") from None
+        raise SurgLaViError(
+            f"{reading.path.name} has no header row with the column names start, end, text. Name its columns so."
+        ) from None
     rows = [row for row in rows if row.cells["text"]]
     if not rows:
         return Written([])

@@ -15,7 +15,7 @@ from surglavi_hf._sources.transcripts.reading import Block, Entry, Reading, Unit
 
 LONGEST_WORD = 1000  # ms; for text whose end is not known
 _QUICK_WORD, _USUAL_WORD, _SLOW_WORD = 0.08, 0.4, 3  # seconds
-_OVERRUN = 2000  # ms by which a transcript that fits its video may outlast it
+OVERRUN = 2000  # ms by which a transcript that fits its video may outlast it
 _HOUR = 3_600_000
 _NUMBER = re.compile(r"\d{1,12}(?:[.,]\d*)?")
 _WITH_FRACTION = re.compile(r"(\d+:\d+:\d+)[.,](\d+)")
@@ -25,7 +25,7 @@ _UNPADDED = re.compile(r"\d+:(?:\d:\d+|\d+:\d)(?:[.,]\d+)?")
 def timed_blocks(written: Written, reading: Reading) -> list[Block]:
     entries = written.entries
     times = [time for entry in entries for time in (entry.start, entry.end) if time]
-    frame_rate = reading.clock.frame_rate if reading.clock else None
+    frame_rate = written.frame_rate or (reading.clock.frame_rate if reading.clock else None)
     respell = _respelling(written, times, reading)
 
     def span_of(entry: Entry) -> Span:
@@ -56,13 +56,14 @@ def from_video_start(cues: list[Cue], written: Written, reading: Reading) -> lis
         return cues
     first, last = min(cue.span.start for cue in cues), max(cue.span.end for cue in cues)
     counts_frames = any(TIMECODE.fullmatch(entry.start) for entry in written.entries)
-    fits_as_it_is = last <= clock.span.length + _OVERRUN
+    fits_as_it_is = last <= clock.span.length + OVERRUN
     origins = {f"the video's timecode, {clock.timecode}": clock.timecode} if clock.timecode else {}
-    if counts_frames and first >= clock.span.length:
+    # Subtitles that start after the video's end may as well be another video's.
+    if not fits_as_it_is and (counts_frames or first < clock.span.length):
         hour = f"{first // _HOUR:02}:00:00{';' if ';' in written.entries[0].start else ':'}00"
         origins[f"a sequence that starts at {hour}"] = hour
     for what, timecode in origins.items():
-        origin = _origin(timecode, counts_frames, clock.frame_rate)
+        origin = _origin(timecode, counts_frames, written.frame_rate or clock.frame_rate)
         if not 0 < origin <= first or first - origin >= clock.span.length:
             continue
         if fits_as_it_is and not counts_frames:
@@ -71,7 +72,7 @@ def from_video_start(cues: list[Cue], written: Written, reading: Reading) -> lis
                 "export it again from 0:00."
             )
             break
-        if last - origin <= clock.span.length + _OVERRUN or first >= clock.span.length:
+        if last - origin <= clock.span.length + OVERRUN or first >= clock.span.length:
             reading.warn(
                 f"The times of {name} are taken to count from {what}, so it starts at {clock_text(first - origin)}. "
                 "If that is wrong, export it as SRT with times from 0:00."
@@ -141,7 +142,7 @@ def _guess_unit(entries: list[Entry], times: list[str], reading: Reading) -> Uni
         return "seconds"
     whole = all(_number(time).is_integer() for time in times)
     units: list[Unit] = ["milliseconds"] if pace / 1000 > _QUICK_WORD and (whole or clock) else []
-    if clock and whole and last * _seconds_in("frames", reading) * 1000 <= clock.span.length + _OVERRUN:
+    if clock and whole and last * _seconds_in("frames", reading) * 1000 <= clock.span.length + OVERRUN:
         units.append("frames")
     unit = min([*units, "seconds"], key=lambda unit: abs(math.log(pace * _seconds_in(unit, reading) / _USUAL_WORD)))
     if unit != "seconds":
@@ -156,7 +157,7 @@ def _guess_unit(entries: list[Entry], times: list[str], reading: Reading) -> Uni
 def _refuse_hours_for_minutes(entries: list[Entry], spans: list[Span], times: list[str], reading: Reading) -> None:
     paces = [span.length / max(1, len(entry.text.split())) for entry, span in zip(entries, spans, strict=True)]
     too_long = (
-        reading.clock is None or max((span.end for span in spans), default=0) > reading.clock.span.length + _OVERRUN
+        reading.clock is None or max((span.end for span in spans), default=0) > reading.clock.span.length + OVERRUN
     )
     slow = median(paces or [0]) > 10_000 or all(entry.end is None for entry in entries)
     if times and slow and too_long and all(re.fullmatch(r"\d+:\d\d:00", time) for time in times):
