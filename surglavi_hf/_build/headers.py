@@ -52,6 +52,12 @@ def check_headers(video: Video, headers: list[Header]) -> list[str]:
                 f"{part.name} has several sound tracks: {tracks}. Track {header.default_track} is taken, as a player "
                 "would. To choose, give its number in a column 'audio_track' of videos.csv.",
             )
+        if header.pictures > 1:
+            warnings.setdefault(
+                "pictures",
+                f"{part.name} has {header.pictures} picture tracks. The first of the largest size, "
+                f"{header.size[0]}x{header.size[1]}, is taken. For another, export that track as a file of its own.",
+            )
         if header.crop and video.edits.masks:
             warnings.setdefault(
                 "crop",

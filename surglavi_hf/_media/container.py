@@ -58,10 +58,14 @@ def open_video(path: Path, gpu: int | None = None) -> Iterator[InputContainer]:
             yield container
 
 
+def picture_streams(container: InputContainer) -> list[av.VideoStream]:
+    """Cover art does not count."""
+    return [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+
+
 def picture_stream(container: InputContainer) -> av.VideoStream:
-    """The largest picture stream. Cover art does not count."""
-    name = Path(container.name).name
-    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    """The largest, or the first of them."""
+    name, streams = Path(container.name).name, picture_streams(container)
     if not streams:
         raise SurgLaViError(f"{name} holds no picture, so it is not a video.")
     decodable = [stream for stream in streams if stream.codec_context is not None]

@@ -206,6 +206,7 @@ class _Decoder:
     def __init__(self, stream: av.VideoStream, timeline: Timeline) -> None:
         self._context = stream.codec_context
         self._context.thread_count = 1  # videos run in parallel instead, and an error stays with its packet
+        self._context.flags |= av.codec.context.Flags.unaligned  # or the codec's own crop leaves some at the left
         self._timeline = timeline
         self._damaged: list[int] = []
 

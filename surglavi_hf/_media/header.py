@@ -6,7 +6,15 @@ from pathlib import Path
 
 import av
 
-from surglavi_hf._media.container import Crop, container_crop, open_video, picture_stream, pixel_aspect, sound_stream
+from surglavi_hf._media.container import (
+    Crop,
+    container_crop,
+    open_video,
+    picture_stream,
+    picture_streams,
+    pixel_aspect,
+    sound_stream,
+)
 from surglavi_hf._parts import parts_of
 
 
@@ -24,6 +32,8 @@ class Header:
     """The sound tracks, each with its title or language where it has one."""
     default_track: int | None
     """Counted from 1."""
+    pictures: int = 1
+    """The number of picture tracks."""
 
     @property
     def hidden_margin(self) -> float:
@@ -53,6 +63,7 @@ def _read_header(path: Path) -> Header:
             timecode=next(filter(None, (_tag(found, "timecode") for found in tags)), None),
             tracks=tuple(_track_name(track) for track in tracks),
             default_track=None if sound is None else tracks.index(sound) + 1,
+            pictures=len(picture_streams(container)),
         )
 
 

@@ -87,35 +87,40 @@ def _silence(count: int) -> Iterator[Samples]:
 
 
 class Mixer:
-    """Makes one channel at the speech rate. While left and right are opposed, it takes their difference."""
+    """Makes one channel at the speech rate. A channel that is opposed to another is turned over first.
+
+    All channels count alike. A recorder's are microphones, whatever loudspeakers the file names for them.
+    """
 
     def __init__(self) -> None:
         self.opposed_samples = 0
         self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}  # joined recordings change format midway
-        self._product = self._power = 0.0
+        self._products = np.zeros((0, 0))
 
     def mix(self, frame: av.AudioFrame) -> list[Samples]:
         kind = frame.format.name, frame.layout.name, frame.sample_rate
         if kind not in self._resamplers:
-            layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
-            self._resamplers[kind] = av.AudioResampler("fltp", layout, SAMPLE_RATE)
+            self._resamplers[kind] = av.AudioResampler("flt", rate=SAMPLE_RATE)
         frame.pts = None
-        return [
-            self._one_channel(np.asarray(p.to_ndarray(), np.float32)) for p in self._resamplers[kind].resample(frame)
-        ]
+        pieces = (np.asarray(piece.to_ndarray(), np.float32) for piece in self._resamplers[kind].resample(frame))
+        return [self._one_channel(piece.reshape(-1, frame.layout.nb_channels).T) for piece in pieces]
 
     def _one_channel(self, channels: Samples) -> Samples:
-        if len(channels) == 1:
+        count, length = channels.shape
+        if count == 1:
             return channels[0]
-        left, right = channels
-        power, kept = float(np.vdot(channels, channels)) / 2, math.exp(-len(left) / _MEMORY)
-        if math.isfinite(power):
-            self._product = kept * self._product + float(left @ right)
-            self._power = kept * self._power + power
-        opposed = self._product < _OPPOSED * self._power
-        if opposed and power > _AUDIBLE * len(left):
-            self.opposed_samples += len(left)
-        return (left - right if opposed else left + right) * np.float32(math.sqrt(0.5))
+        if len(self._products) != count:
+            self._products = np.zeros((count, count))
+        products = channels @ channels.T
+        if math.isfinite(power := float(products.trace()) / count):
+            self._products = math.exp(-length / _MEMORY) * self._products + products
+        recent, signs = self._products.tolist(), list[int]()
+        for new, row in enumerate(recent):
+            upright = (old for old, sign in enumerate(signs) if sign > 0)
+            signs.append(-1 if any(row[old] < _OPPOSED * (row[new] + recent[old][old]) / 2 for old in upright) else 1)
+        if -1 in signs and power > _AUDIBLE * length:
+            self.opposed_samples += length
+        return np.array(signs, np.float32) @ channels / np.float32(math.sqrt(count))
 
 
 def decode_sound(

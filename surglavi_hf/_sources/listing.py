@@ -13,29 +13,18 @@ from surglavi_hf._sources.plain_text import tidy
 _DICOM_SUFFIXES = {".dcm", ".dicom", ".dic", ".ima"}
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".divx", ".wmv", ".asf", ".flv", ".f4v"),
-    *(".mpg", ".mpeg", ".vob", ".vro", ".mod", ".tod", ".ts", ".mts", ".m2t", ".m2ts", ".mxf", ".gxf", ".dv", ".ogv"),
-    *(
-        ".wtv",
-        ".rm",
-        ".rmvb",
-        ".nut",
-        ".y4m",
-        ".m1v",
-        ".m2v",
-        ".h264",
-        ".264",
-        ".h265",
-        ".265",
-        ".hevc",
-        ".dcm",
-        ".dicom",
-    ),
+    *(".mpg", ".mpeg", ".m2p", ".vob", ".vro", ".mod", ".tod", ".ts", ".mts", ".m2t", ".m2ts", ".mxf", ".gxf", ".dv"),
+    *(".wtv", ".ogv", ".ogm", ".rm", ".rmvb", ".nut", ".y4m", ".ivf", ".dcm", ".dicom"),
+    *(".m1v", ".m2v", ".h264", ".264", ".h265", ".265", ".hevc"),
 }
-_UNREAD_VIDEO_SUFFIXES = {".braw", ".r3d", ".ari", ".arf", ".wrf", ".trec", ".camrec", ".zoom", ".swf", ".iso", ".m3u8"}
-# How MP4, Matroska, AVI, FLV, MXF, ASF and MPEG files start
+_UNREAD_VIDEO_SUFFIXES = {
+    *(".braw", ".r3d", ".ari", ".arf", ".wrf", ".trec", ".camrec", ".zoom", ".swf", ".iso", ".m3u8"),
+    *(".mjpeg", ".mjpg", ".dav", ".yuv", ".cine"),
+}
+# How MP4, Matroska, AVI, FLV, MXF, ASF, Theora and MPEG files start
 _VIDEO_START = re.compile(
     rb".{4}(?:ftyp(?!M4A|hei|mif|avif)|moov|mdat)|\x1aE\xdf\xa3|RIFF.{4}AVI |FLV\x01|\x06\x0e\+4|0&\xb2u|"
-    rb"\0\0\x01[\xba\xb3]|(?:.{4})?G(?:.{187}|.{191})G(?:.{187}|.{191})G",
+    rb"OggS.{24}(?:\x80theora|fishead)|\0\0\x01[\xba\xb3]|(?:.{4})?G(?:.{187}|.{191})G(?:.{187}|.{191})G",
     re.DOTALL,
 )
 _OWN_FOLDER_MARKERS = ("surglavi.json", "surglavi-work.json", "surglavi-small.json", "surglavi-export.json")

@@ -12,6 +12,7 @@ from hypothesis import given, strategies as st
 from PIL import Image
 
 from surglavi_hf import SurgLaViError
+from surglavi_hf._build.headers import check_headers
 from surglavi_hf._media.encode import copy_suffix, copy_without_metadata, cut_clip
 from surglavi_hf._media.frames import play, read_frames
 from surglavi_hf._media.header import read_headers
@@ -19,7 +20,7 @@ from surglavi_hf._media.preview import preview_part
 from surglavi_hf._media.sound import channels_cancel, read_sound
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._parts import join_paths, parts_of
-from surglavi_hf._records import Span
+from surglavi_hf._records import Span, Video
 from tests.support import recordings, stamped
 from tests.support.recordings import RATE, SMALL, pitch, stamped_pictures, tone, write_pictures
 
@@ -172,6 +173,30 @@ def test_channels_that_cancel_are_heard_and_others_are_summed(tmp_path):
         path = write_pictures(tmp_path / "b.mp4", pictures, [np.stack(channels)])
         assert not channels_cancel(path)
         assert abs(sound(path)[4000:40000] - sum(channels)[4000:40000] * 0.5**0.5).max() < 0.08
+
+
+@pytest.mark.parametrize("gains", [[0, 0, 0, 1, 0, 0], [0, 1, 0, 0, -1, 0], [1, -1, -1, 1, 0, 0]])
+def test_every_channel_of_many_is_heard(gains, tmp_path):
+    path = write_pictures(tmp_path / "a.mov", stamped_pictures(1), [np.outer(gains, tone(300, 1))])
+    assert abs(sound(path)[4000:12000]).max() == pytest.approx(0.3 * np.abs(gains).sum() / 6**0.5, rel=0.05)
+
+
+def test_the_codecs_own_crop_is_applied_at_the_left_too(tmp_path):
+    picture = np.pad(stamped.draw(7, 96, 72), ((0, 0), (16, 0), (0, 0)), constant_values=255)
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 1, {"x264-params": "crop-rect=16,0,0,0"}, width=112, height=72)
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(picture)), *stream.encode()])
+    ((_, image),) = read_frames(tmp_path / "a.mp4", [0])
+    assert (image.size, stamped.read_stamp(np.asarray(image))) == ((96, 72), 7)
+
+
+def test_of_several_picture_tracks_the_one_taken_is_named(tmp_path):
+    with av.open(str(path := tmp_path / "a.mkv"), "w") as container:
+        for stream in [container.add_stream("libx264", 1, width=width, height=72) for width in (96, 128)]:
+            frame = av.VideoFrame.from_ndarray(stamped.draw(7, stream.width, 72))
+            container.mux([*stream.encode(frame), *stream.encode()])
+    (warning,) = check_headers(Video("a", path), read_headers(path))
+    assert "a.mkv has 2 picture tracks. The first of the largest size, 128x72, is taken" in warning
 
 
 @pytest.mark.slow

@@ -22,8 +22,9 @@ def write_pictures(path, pictures, sounds=(), rate=5, rotation=0):
         video.height, video.width = pictures[0].shape[:2]
         if rotation:
             video.set_display_rotation(rotation)
-        layouts = [("mono", "stereo")[len(samples) - 1] for samples in sounds]
-        tracks = [container.add_stream("aac", RATE, {"aac_coder": "fast"}, layout=layout) for layout in layouts]
+        layouts = [{1: "mono", 2: "stereo", 6: "5.1"}[len(samples)] for samples in sounds]
+        codec, options = ("pcm_s16le", {}) if "5.1" in layouts else ("aac", {"aac_coder": "fast"})
+        tracks = [container.add_stream(codec, RATE, options, layout=layout) for layout in layouts]
         for picture in pictures:
             container.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
         container.mux(video.encode())
