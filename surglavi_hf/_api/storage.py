@@ -40,6 +40,7 @@ def shrink(
     out: StrPath,
     *,
     size: Annotated[int, Field(ge=16)] = 256,
+    encoding: str | None = None,
     workers: Workers | None = None,
     progress: bool = True,
 ) -> ShrinkResult:
@@ -49,13 +50,14 @@ def shrink(
         videos: The folder of videos.
         out: The folder for the copies. Give it to `with_frames` in place of the videos.
         size: The shorter side of a copy, in pixels.
+        encoding: Of a videos.csv that is not Unicode.
         workers: Videos worked on at once. By default one per core.
         progress: Draw progress bars.
     """
     reporter = Reporter(progress=progress)
     if as_path(videos).is_dir():
         record_small_copies(as_path(videos), as_path(out), reporter)
-    made, failures = shrink_all(as_path(videos), as_path(out), size, RunOptions(workers=workers), reporter)
+    made, failures = shrink_all(as_path(videos), as_path(out), size, encoding, RunOptions(workers=workers), reporter)
     return ShrinkResult(as_path(out), made, [failure.message for failure in failures])
 
 

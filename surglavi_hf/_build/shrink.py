@@ -1,7 +1,6 @@
 """Small copies of videos that are quick to seek in. Each frame keeps its time."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,19 +66,22 @@ class Shrink:
 
 
 def shrink_all(
-    videos: Path, out: Path, size: int, options: RunOptions, reporter: Reporter
+    videos: Path, out: Path, size: int, encoding: str | None, options: RunOptions, reporter: Reporter
 ) -> tuple[int, list[Failure]]:
     """Return the number of copies that `out` now holds, and the failures."""
-    sources = [Video(str(path), path) for path in _prepare(videos, out, size, reporter)]
-    joined: dict[Path, Path] = {}
-    with suppress(SurgLaViError):  # a sheet that cannot be read joins nothing, and its copy will say so
-        joined = {part: found.path for found in recordings_in(videos) if len(found.parts) > 1 for part in found.parts}
+    sources = [Video(str(path), path) for path in _prepare(videos, out, size, encoding, reporter)]
+    try:
+        recordings = recordings_in(videos, encoding, reporter.warn)
+    except SurgLaViError as error:
+        reporter.warn(f"{error} Until then, no files are taken for parts of one recording.")
+        recordings = []
+    joined = {part: found.path for found in recordings if len(found.parts) > 1 for part in found.parts}
     with Batch(WorkFolder(out), options, reporter) as batch:
         done = batch.run("Shrinking", Corpus(tuple(sources)), Shrink(videos, out, size, joined))
     return len(done.videos), list(done.failures)
 
 
-def _prepare(videos: Path, out: Path, size: int, reporter: Reporter) -> list[Path]:
+def _prepare(videos: Path, out: Path, size: int, encoding: str | None, reporter: Reporter) -> list[Path]:
     """Make `out` ready, and return the videos to copy."""
     if not videos.is_dir():
         raise SurgLaViError(f"{videos} is not a folder of videos.")
@@ -101,7 +103,7 @@ def _prepare(videos: Path, out: Path, size: int, reporter: Reporter) -> list[Pat
     for sheet in filter(is_sheet, files):
         copy = out / sheet.relative_to(videos)
         if tombstones:
-            rewrite_sheet(copy, [entry for entry in read_sheet(sheet) if names_one_of(entry, sources)])
+            rewrite_sheet(copy, [entry for entry in read_sheet(sheet, encoding) if names_one_of(entry, sources)])
         else:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(sheet.read_bytes())

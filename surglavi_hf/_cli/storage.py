@@ -16,6 +16,7 @@ def shrink(
     *,
     out: Path,
     size: Annotated[int, Parameter(validator=validators.Number(gte=16))] = 256,
+    encoding: str | None = None,
     workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
 ) -> int:
     """Make small copies of videos, from which training reads frames many times faster.
@@ -28,12 +29,14 @@ def shrink(
         The folder for the copies. Give it to with_frames in place of the videos.
     size
         The shorter side of a copy, in pixels.
+    encoding
+        Of a videos.csv that is not Unicode, such as shift_jis.
     workers
         Videos worked on at once. By default one per core.
     """
     from surglavi_hf._api.storage import shrink
 
-    result = shrink(videos, out, size=size, workers=workers)
+    result = shrink(videos, out, size=size, encoding=encoding, workers=workers)
     for failure in result.failures:
         show_error(failure)
     say(f"{out} holds {result.videos:,} small copies.")

@@ -37,6 +37,7 @@ def with_frames(
     seed: int | None = None,
     missing: Literal["error", "skip"] = "error",
     release: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
 ) -> Any:
     """The dataset with `frames`, uint8 (T, H, W, 3), and `frame_times` in each row, decoded when the row is read.
 
@@ -53,6 +54,7 @@ def with_frames(
         missing: What to do with a row whose video is absent, damaged or too short: fail when it is read, or
             leave it out. Unless the dataset is a stream, either way warns of such rows at once.
         release: The folder or Hub id that the rows are from, whose masks apply too. For rows that have no `masks`.
+        encoding: Of a videos.csv that is not Unicode. By default the one that `release` was built with.
     """
     if not 1 <= num_frames <= MOST_FRAMES or (size is not None and size < 2) or missing not in ("error", "skip"):
         raise SurgLaViError(
@@ -60,8 +62,11 @@ def with_frames(
         )
     masks = None
     if release is not None:
-        masks = {video.id: video.masks for video in open_release(Path(release), configs=()).manifest.videos}
-    decode = _Decode(VideoFinder(Path(videos)), masks, num_frames, size, crop, random, seed)
+        manifest = open_release(Path(release), configs=()).manifest
+        masks = {video.id: video.masks for video in manifest.videos}
+        encoding = encoding or manifest.settings.get("encoding")
+    finder = VideoFinder(Path(videos), encoding, Reporter().warn)
+    decode = _Decode(finder, masks, num_frames, size, crop, random, seed)
     if isinstance(dataset, dict):
         return type(dataset)({split: _attach(rows, decode, missing == "skip") for split, rows in dataset.items()})
     return _attach(dataset, decode, missing == "skip")

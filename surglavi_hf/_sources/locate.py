@@ -8,6 +8,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
 from surglavi_hf._records import Box
 from surglavi_hf._sources.listing import video_name
+from surglavi_hf._sources.plain_text import Warn, unsaid
 from surglavi_hf._sources.recordings import recordings_in
 
 # "<title>-<id>", as the SurgLaVi downloader names a file, or "<title> [<id>]", as yt-dlp does
@@ -26,11 +27,11 @@ def part_slug(name: str) -> str:
 class VideoFinder:
     """Goes by the id in videos.csv, the file's stem, or a YouTube id at the end of the stem, at any depth."""
 
-    def __init__(self, folder: Path, encoding: str | None = None) -> None:
+    def __init__(self, folder: Path, encoding: str | None = None, warn: Warn = unsaid) -> None:
         if not folder.is_dir():
             raise SurgLaViError(f"{folder} is not a folder of videos.")
         self.folder = folder
-        recordings = recordings_in(folder.absolute(), encoding)
+        recordings = recordings_in(folder.absolute(), encoding, warn)
         self._by_name: dict[str, list[Path]] = {}
         self._by_youtube_id: dict[str, Path] = {}
         self._sheet_masks = {recording.path: recording.entry.masks for recording in recordings}

@@ -1,6 +1,7 @@
 """Text files as people save them."""
 
 import io
+import math
 import re
 import unicodedata
 import zipfile
@@ -47,7 +48,8 @@ def read_office_file(path: Path) -> io.BytesIO:
 def read_text(path: Path, encoding: str | None = None, warn: Warn = unsaid) -> str:
     """The file's text, with every line ending as a newline. `encoding` is for a file that is not Unicode."""
     allowed = _UNICODE + ([encoding] if encoding else _OTHERWISE)
-    match = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=1.0).best()
+    # However odd the text looks to the library, an encoding that the user named holds.
+    match = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=math.inf if encoding else 1.0).best()
     if match is None or "\0" in (text := str(match)):
         raise SurgLaViError(
             f"{path.name} is neither Unicode nor {encoding or 'Windows-1252'}. If it is text, {_NAME_THE_ENCODING}."

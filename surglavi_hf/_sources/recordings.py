@@ -42,11 +42,11 @@ class Sheets:
     """The rows that name no video."""
 
 
-def recordings_in(folder: Path, encoding: str | None = None) -> list[Recording]:
+def recordings_in(folder: Path, encoding: str | None = None, warn: Warn = unsaid) -> list[Recording]:
     """For finding a release's videos again. It does not mind transcripts or the sheet's other columns."""
     files = list_files(folder)
     videos = list(filter(is_video, files))
-    sheets = read_sheets(folder, files, videos, encoding, unsaid) if videos and any(map(is_sheet, files)) else Sheets()
+    sheets = read_sheets(folder, files, videos, encoding, warn) if videos and any(map(is_sheet, files)) else Sheets()
     return [recording for recording in find_recordings(videos, sheets) if not recording.fault]
 
 

@@ -34,6 +34,15 @@ def clips(*spans, video="video_0"):
     return datasets.Dataset.from_list([{"video": video, "t_start": float(a), "t_end": float(b)} for a, b in spans])
 
 
+def test_a_sheet_in_another_encoding_gives_its_ids_and_masks(cli, tmp_path):
+    add_video(tmp_path / "v", "胆嚢.mp4", 1, cues=None)
+    (tmp_path / "v/videos.csv").write_text("file,id,mask\n胆嚢.mp4,one,0 0 100 100\n", encoding="shift_jis")
+    options = ["--out", tmp_path / "small", "--workers", 1, "--encoding", "shift_jis"]
+    assert "Read as shift_jis" in cli("shrink", tmp_path / "v", *options).err
+    (row,) = with_frames(clips((0, 1), video="one"), tmp_path / "small", 1, encoding="shift_jis")
+    assert not row["frames"].any()
+
+
 def assert_right(row):
     assert [stamped.read_stamp(np.asarray(frame)) for frame in row["frames"]] == [
         round(1000 * float(t)) // 40 * 40 for t in row["frame_times"]

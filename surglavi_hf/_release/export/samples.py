@@ -37,7 +37,8 @@ class Samples:
         self.configs_read = self.config, self._images_config
         if self._images_config not in configs and videos is None:
             raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
-        self._footage = ReleaseFootage(release, VideoFinder(videos)) if videos else None
+        encoding = release.manifest.settings.get("encoding")
+        self._footage = ReleaseFootage(release, VideoFinder(videos, encoding)) if videos else None
 
     def read(self, split: str) -> Iterator[Segment]:
         rows = (row for row in read_segments(self._release, self.config, split) if (row.caption or "").strip())
