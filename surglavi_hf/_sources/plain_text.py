@@ -16,7 +16,7 @@ MAX_BYTES = 100_000_000  # a day of word-timed JSON is about 30 MB
 _MAX_UNPACKED_BYTES = 200_000_000
 _UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
 _OTHERWISE = ["utf_16_le", "utf_16_be", "cp1252"]
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _NAME_THE_ENCODING = "name its encoding with --encoding, such as shift_jis, mac_roman or cp1254, or save it as UTF-8"
 
 Warn = Callable[[str], object]

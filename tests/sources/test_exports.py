@@ -86,6 +86,7 @@ EXPORTS = {
     "teams_room.txt": each("{a} --> {b}\n{name}\n{text}", teams, ["Knee Team", "Dr. Head", "Knee Team"]),
     "teams_old.vtt": "WEBVTT\n\n" + each("{a} --> {b}\n<v {name}>{text}</v>\n", teams),
     "teams_new.vtt": "WEBVTT\n\n" + each("9f1c-77/{n}-0\n{a} --> {b}\n<v {name}>{text}</v>\n", clock),
+    "teams_pasted.vtt": "WEBVTT\n\n" + each("{a} --> {b}\n<v\xa0{name}>{text}</v>\n", clock),
     "teams.txt": each("{a} --> {b}\n{name}\n{text}", teams),
     "stream.vtt": 'WEBVTT\n\nNOTE duration:"00:00:20"\n\n'
     + each("NOTE Confidence: 0.9\n\nab-{n}\n{a} --> {b}\n{text}\n", clock),
@@ -120,6 +121,7 @@ EXPORTS = {
     ),
     "pipeline.json": segments(lambda a, b, t: {"timestamp": [a, b], "text": t}, "chunks"),
     "whisper_console.txt": each("[{a} --> {b}]  {text}", lambda t: clock(t)[3:]),
+    "coloured_console.txt": each("[{a} --> {b}]  \x1b[32m{text}\x1b[0m", clock),
     "whisperx.aud": each("{a}\t{b}\t[[SPEAKER_00]]{text}", float),
     "whisperx.ass": ASS + each("Dialogue: 0,{a},{b},Default,{name},0,0,0,,{{\\i1}}{text}", lambda t: clock(t)[1:-1]),
     "avid.txt": "<begin subtitles>\n\n" + each("{a} {b}\n{text}\n", lambda t: frames(t, 1)) + "\n<end subtitles>",

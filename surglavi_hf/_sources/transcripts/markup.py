@@ -10,7 +10,7 @@ INLINE_TIME = re.compile(r"<((?:\d+:)?\d\d:\d\d\.\d{3})>")
 TIME = r"\d{1,2}(?:[:;]\d\d){1,3}(?:[.,]\d+)?"
 # Only these are tags: "<5 mm" is speech.
 TAG = re.compile(
-    r"</?(?:[biucv]|font|lang|ruby|rt|span|mark|em|strong)(?:[. ][^<>]{0,200})?>|\{\\[^{}]{0,200}\}", re.IGNORECASE
+    r"</?(?:[biucv]|font|lang|ruby|rt|span|mark|em|strong)(?:[.\s][^<>]{0,200})?>|\{\\[^{}]{0,200}\}", re.IGNORECASE
 )
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _SOUND = (

@@ -28,7 +28,7 @@ _BROKEN_TIMING = re.compile(
 )
 _SETTING = re.compile(r"\b(?:align|line|position|size|vertical|region|[XY][12]):\S+")
 _NOT_CUE_TEXT = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)\b")
-_VOICE_TAG = re.compile(r"<v[. ]|\[\[")
+_VOICE_TAG = re.compile(r"<v[.\s]|\[\[")
 _PREAMBLE_WORDS = 40
 
 
