@@ -8,7 +8,7 @@ from surglavi_hf._build.withdrawal.small_copies import is_withdrawn, names_one_o
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._media.clips import timeline_of
 from surglavi_hf._media.encode import write_video
@@ -81,12 +81,21 @@ def shrink_all(
     return len(done.videos), list(done.failures)
 
 
+def _size_of_copies(out: Path) -> object:
+    try:
+        return read_versioned(out / MARKER, _FORMAT_VERSION).get("size")
+    except NewerFormatError:
+        raise
+    except SurgLaViError as error:
+        raise SurgLaViError(f"{error} Give --out another folder, or delete this one.") from error
+
+
 def _prepare(videos: Path, out: Path, size: int, encoding: str | None, reporter: Reporter) -> list[Path]:
     """Make `out` ready, and return the videos to copy."""
     if not videos.is_dir():
         raise SurgLaViError(f"{videos} is not a folder of videos.")
     if (out / MARKER).exists():
-        if (earlier := read_versioned(out / MARKER, _FORMAT_VERSION).get("size")) != size:
+        if (earlier := _size_of_copies(out)) != size:
             raise SurgLaViError(f"{out} holds copies of size {earlier}. Give --out another folder.")
     elif out.exists() and any(out.iterdir()):
         raise SurgLaViError(f"{out} is not empty and does not hold small copies, so it is left alone.")

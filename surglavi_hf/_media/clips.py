@@ -123,10 +123,10 @@ def _whole_timeline(path: Path, signature: object) -> AnyTimeline:
 def _file_timeline(path: Path) -> Timeline:
     """Kept on disk too: making one reads the whole file, and shuffled training returns to a video only rarely."""
     saved_at = timeline_file(path)
-    with (
-        suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
-        np.load(saved_at) as saved,
-    ):
+    # Damage to a zip archive or to an array's header surfaces as any of a dozen kinds.
+    with suppress(Exception), np.load(saved_at) as saved:
+        if saved.zip.testzip():  # numpy stops short of the checksum if damage has made an array shorter
+            raise zipfile.BadZipFile
         info, time_base, stamped, seekable = _PLAIN_FIELDS.validate_json(saved["plain"].tobytes())
         arrays = {key: saved[key] for key in saved.files if key != "plain"}
         return Timeline(info, time_base, stamped=stamped, seekable=seekable, **arrays)

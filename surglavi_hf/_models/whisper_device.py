@@ -60,7 +60,10 @@ class WhisperOnDevice:
         try:
             self._pipeline, self.on_gpu = BatchedInferencePipeline(_load(self._files, "cpu", self._threads)), False
         except (RuntimeError, ValueError) as error:
-            raise SurgLaViError(f"The speech model {self._files.name} cannot be loaded: {error}") from error
+            raise SurgLaViError(
+                f"The speech model {self._files.name} cannot be loaded: {error} If it is damaged, its files are in "
+                f"{self._files.folder}. Those of a Hub model come back once that model's cache folder is deleted."
+            ) from error
         return self._pipeline
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from surglavi_hf import SurgLaViError, with_frames
+from surglavi_hf._media.clips import _whole_timeline, timeline_file
 from surglavi_hf._release.card_file import REPO_PLACEHOLDER
 from tests.support import stamped
 from tests.support.beta import youtube_id
@@ -41,6 +42,19 @@ def test_a_sheet_in_another_encoding_gives_its_ids_and_masks(cli, tmp_path):
     assert "Read as shift_jis" in cli("shrink", tmp_path / "v", *options).err
     (row,) = with_frames(clips((0, 1), video="one"), tmp_path / "small", 1, encoding="shift_jis")
     assert not row["frames"].any()
+    (tmp_path / "small/surglavi-small.json").write_text("")
+    assert "Give --out another folder" in cli("shrink", tmp_path / "v", *options).err
+
+
+def test_a_damaged_index_of_a_video_is_made_again(tmp_path):
+    path = add_video(tmp_path, "video_0.mp4", 1, cues=None, rate=25)
+    with_frames(clips((0, 1)), tmp_path)
+    saved = timeline_file(path)
+    data = bytearray(saved.read_bytes())
+    data[data.index(b"PK\x01\x02") + 10] = 99  # a method of compression that does not exist
+    saved.write_bytes(data)
+    _whole_timeline.cache_clear()
+    assert_right(with_frames(clips((0, 1)), tmp_path, 2, 96)[0])
 
 
 def assert_right(row):
@@ -101,7 +115,7 @@ def test_streams_and_dicts_work_alike(beta_release, videos, load):
 )
 @pytest.mark.slow
 def test_seeking_gives_the_frame_that_reading_through_gives(name, tmp_path):
-    truth = stamped.write(tmp_path / name, **stamped.CASES[name])
+    truth = stamped.write(tmp_path / name, **stamped.CASES[name] | {"size": (96, 64)})
     spans = [(start / 4, start / 4 + 0.3) for start in range(16, 41)]
     for row in with_frames(clips(*spans, video=name.split(".")[0]), tmp_path, 2, 96):
         assert [stamped.read_stamp(frame) for frame in row["frames"]] == [
@@ -147,9 +161,9 @@ def test_rows_that_a_short_or_damaged_download_lacks_are_found_before_training(s
 
 @pytest.mark.slow
 def test_videos_are_found_by_their_id_in_the_sheet_also_after_shrinking(clinic, cli, tmp_path):
-    truth = stamped.write(clinic / "vfr.avi.mkv", **stamped.CASES["vfr.mkv"])
+    truth = stamped.write(clinic / "vfr.avi.mkv", **stamped.CASES["vfr.mkv"] | {"size": (192, 128)})
     (clinic / "broken.mp4").touch()
-    run = cli("shrink", clinic, "--out", tmp_path / "small", "--size", 144)
+    run = cli("shrink", clinic, "--out", tmp_path / "small", "--size", 120, "--workers", 1)
     assert run.status == 1
     assert "broken.mp4 is empty" in run.err
 

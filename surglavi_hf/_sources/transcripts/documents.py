@@ -22,7 +22,7 @@ _LEAST_STAMPS = 3
 _HEADING_STYLE = re.compile(r"heading|title|subtitle|toc|caption", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*•–·]|\d{1,3}[.)])\s+")
 # "0:01:23" or a range at the start of a line; but not "1:200,000 adrenaline".
-_LEADING_TIME = re.compile(rf"^\s*{TIME}(?:\s*(?:[-–—]+>?|→|\s)\s*{TIME})?(?:\s*[-–:|])?(?=\s|$)")
+_LEADING_TIME = re.compile(rf"^\s*{TIME}(?:\s*(?:(?:[-–—]+>?|→)\s*)?{TIME})?(?:\s*[-–:|])?(?=\s|$)")
 # "Mara van Tessel   0:03", as Teams, Zoom and Otter head a speaker's turn
 _TIME_AFTER_NAME = re.compile(rf"(?P<name>.{{1,80}}?)(?P<gap>\s{{1,40}})\(?{TIME}(?: ?[AP]M)?\)?:?")
 _SPEECH_AFTER_HEADING = re.compile(rf"^(.{{0,80}}?\S {{3}}{TIME}) (?=\S)", re.MULTILINE)
