@@ -82,7 +82,7 @@ def _with_frames(release: StoredRelease, videos: Path | None) -> Iterator[Segmen
         yield from chain.from_iterable(map(samples.read, samples.splits))
         return
     if videos:
-        finder = ReleaseFootage(release, VideoFinder(videos))
+        finder = ReleaseFootage(release, VideoFinder(videos, release.manifest.settings.get("encoding")))
         found = {video.id: footage for video in release.manifest.videos if (footage := finder.find(video.id))}
     else:
         paths = {} if release.repo_id else built_from(work_folder_of(release.path))

@@ -29,7 +29,8 @@ class ClipSource:
 
     @classmethod
     def open(cls, release: Path, videos: Path, reporter: Reporter) -> "ClipSource":
-        finder, opened = VideoFinder(videos), open_release(release, configs=())
+        opened = open_release(release, configs=())
+        finder = VideoFinder(videos, opened.manifest.settings.get("encoding"))
         if not opened.layout.has_levels:
             raise SurgLaViError(f"{release} is a windows release. Make one with `build hierarchy` or `build beta`.")
         return cls(opened, ReleaseFootage(opened, finder), reporter)

@@ -34,6 +34,13 @@ def test_transcripts_that_go_unused_are_mentioned(tmp_path):
     assert [name in " ".join(folder.warnings) for name in ("Only a.srt", "b.doc is not", "b final.docx")] == [True] * 3
 
 
+def test_teams_and_panoptos_names_are_paired_and_what_is_not_read_is_named(tmp_path):
+    names = ["a-Meeting Recording.mp4", "a-Meeting Recording-de-DE.vtt", "b_default.mp4", "b_Captions_English.txt"]
+    folder = read_folder(lay_out(tmp_path, *names, "b.prtranscript", "c.mjpeg"))
+    assert [(video.transcript.name, video.language) for video in folder.videos] == [(names[1], "de"), (names[3], "en")]
+    assert [name in " ".join(folder.warnings) for name in ("b.prtranscript", "c.mjpeg")] == [True, True]
+
+
 def test_two_videos_with_one_stem_need_ids(tmp_path):
     folder = read_folder(lay_out(tmp_path, "x/op.mp4", "y/OP.mov", "z.mp4"))
     assert [video.id for video in folder.videos] == ["z"]

@@ -13,11 +13,15 @@ from surglavi_hf._sources.listing import fold, listed
 from surglavi_hf._sources.plain_text import Warn
 from surglavi_hf._sources.transcripts.read import SUFFIXES, may_be_transcript
 
-_UNREAD_SUFFIXES = {".doc", ".odt", ".pages", ".pdf", ".rtf", ".xls", ".scc", ".mcc", ".stl", ".lrc", ".srv3", ".json3"}
+_UNREAD_SUFFIXES = {
+    *(".doc", ".odt", ".pages", ".pdf", ".rtf", ".xls", ".prtranscript", ".fcpxml"),
+    *(".scc", ".mcc", ".stl", ".cap", ".lrc", ".srv3", ".json3", ".webvtt"),
+}
 _NO_TRANSCRIPT = re.compile(r"(readme|licen[cs]e|changelog)\b.*|.*\.info\.json")
 # What Zoom, Teams and Panopto add to the names of a recording and of its transcript
 _TOOLS_ENDING = re.compile(r"[._ -]+(?:transcript(?:ion)?|captions?|subtitles?|cc)(?:[._ -]+(?P<language>.+))?$")
-_PICTURE_SIZE = re.compile(r"(?<=_recording)(?:_[a-z]{2,7})?_\d{3,4}x\d{3,4}$")
+_LOCALE_ENDING = re.compile(r"(?<=recording)-(?P<language>[a-z]{2}-[a-z]{2})$")
+_VIDEOS_ENDING = re.compile(r"(?<=_recording)(?:_[a-z]{2,7})?_\d{3,4}x\d{3,4}$|_default$")
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class Transcripts:
         if name and code:
             yield name, code
             yield _TOOLS_ENDING.sub("", name), code
-        if match := _TOOLS_ENDING.search(stem):
+        if match := _TOOLS_ENDING.search(stem) or _LOCALE_ENDING.search(stem):
             code = language_code(match["language"] or "")
             if code or not match["language"]:
                 yield stem[: match.start()], code
@@ -116,4 +120,4 @@ class Transcripts:
 
 def _names(video: Path) -> list[tuple[Path, str]]:
     stem = fold(video.stem)
-    return [(video.parent, name) for name in (fold(video.name), stem, _PICTURE_SIZE.sub("", stem))]
+    return [(video.parent, name) for name in (fold(video.name), stem, _VIDEOS_ENDING.sub("", stem))]
