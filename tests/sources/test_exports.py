@@ -194,6 +194,8 @@ def test_word_and_excel_exports_with_times_are_timed(tmp_path):
         each("{name} ({a}):\n{text}\n", lambda t: f"00:{int(t):02}", ["Mara van Tessel", "Speaker 2", "Alex Sample"]),
         each("{a} - {b}\n{text}\n", lambda t: f"0:00:{int(t):02}") + "\nTranscribed by https://example.org",
         each("{a} {text}", frames),
+        "Transcript. Use arrow keys to navigate.\n"
+        + each("AB\n\n{name}\n0 minutes {a} seconds0:{a:02}\n{name} 0 minutes {a} seconds\n{text}", int),
         each("{name}   {a} {text}\n", lambda t: f"0:{int(t):02}"),
         each("{a}\t{b}\t{text}", lambda t: f"00:00:{int(t):02}") + "\nTranscription ended after 00:00:20",
     ],

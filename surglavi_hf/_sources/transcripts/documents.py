@@ -26,6 +26,9 @@ _LEADING_TIME = re.compile(rf"^\s*{TIME}(?:\s*(?:(?:[-–—]+>?|→)\s*)?{TIME}
 # "Mara van Tessel   0:03", as Teams, Zoom and Otter head a speaker's turn
 _TIME_AFTER_NAME = re.compile(rf"(?P<name>.{{1,80}}?)(?P<gap>\s{{1,40}})\(?{TIME}(?: ?[AP]M)?\)?:?")
 _SPEECH_AFTER_HEADING = re.compile(rf"^(.{{0,80}}?\S {{3}}{TIME}) (?=\S)", re.MULTILINE)
+# Initials, name and "0 minutes 4 seconds0:04", as a turn is headed in text that was copied from Teams' window
+_SPELT_TIME = r"(?:\d{1,2} (?:hour|minute|second)s? ?){1,3}"
+_COPIED_HEADING = re.compile(rf"^(?:[A-Z]{{1,2}}\n+)?(?P<name>.{{1,80}})\n+{_SPELT_TIME}{TIME}$", re.MULTILINE)
 _FINDING = re.compile(r": [\da-z]")
 _CHAT_SENDER = re.compile(r"^\s+From\s.{1,120}?:(?=\s|$)")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
@@ -70,7 +73,8 @@ def _text_as_accepted(paragraph: Paragraph) -> str:
 
 def passages_of(text: str, warn: Warn) -> list[str]:
     """Runs of narration that no sentence crosses, with wrapped lines joined."""
-    raw = _without_turn_headings(_SPEECH_AFTER_HEADING.sub("\\1\n", text).splitlines())
+    text = _SPEECH_AFTER_HEADING.sub("\\1\n", _without_copied_headings(text))
+    raw = _without_turn_headings(text.splitlines())
     stamped = sum(bool(_LEADING_TIME.match(line)) for line in raw) >= _LEAST_STAMPS
     lines = without_speakers([without_notes(_BULLET.sub("", _without_time(line, stamped))) for line in raw], warn)
     filled = [line for line in lines if line]
@@ -84,6 +88,14 @@ def passages_of(text: str, warn: Warn) -> list[str]:
         if not (bare and punctuated and (short or passage.isupper() or passage.istitle())):
             passages.append(passage)
     return passages
+
+
+def _without_copied_headings(text: str) -> str:
+    """Also without the rest of the window above them, and the name and time that stand before each sentence."""
+    if not (headings := list(_COPIED_HEADING.finditer(text))):
+        return text
+    names = "|".join({re.escape(heading["name"].strip()) for heading in headings})
+    return re.sub(rf"(?m)^(?:{names}) {_SPELT_TIME}$", "", _COPIED_HEADING.sub("", text[headings[0].start() :]))
 
 
 def _without_time(line: str, stamped: bool) -> str:
