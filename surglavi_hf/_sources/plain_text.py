@@ -1,6 +1,7 @@
 """Text files as people save them."""
 
 import io
+import math
 import re
 import unicodedata
 import zipfile
@@ -15,7 +16,7 @@ MAX_BYTES = 100_000_000  # a day of word-timed JSON is about 30 MB
 _MAX_UNPACKED_BYTES = 200_000_000
 _UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
 _OTHERWISE = ["utf_16_le", "utf_16_be", "cp1252"]
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _NAME_THE_ENCODING = "name its encoding with --encoding, such as shift_jis, mac_roman or cp1254, or save it as UTF-8"
 
 Warn = Callable[[str], object]
@@ -47,7 +48,8 @@ def read_office_file(path: Path) -> io.BytesIO:
 def read_text(path: Path, encoding: str | None = None, warn: Warn = unsaid) -> str:
     """The file's text, with every line ending as a newline. `encoding` is for a file that is not Unicode."""
     allowed = _UNICODE + ([encoding] if encoding else _OTHERWISE)
-    match = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=1.0).best()
+    # However odd the text looks to the library, an encoding that the user named holds.
+    match = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=math.inf if encoding else 1.0).best()
     if match is None or "\0" in (text := str(match)):
         raise SurgLaViError(
             f"{path.name} is neither Unicode nor {encoding or 'Windows-1252'}. If it is text, {_NAME_THE_ENCODING}."
