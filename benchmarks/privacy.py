@@ -12,7 +12,6 @@ import os
 import random
 import sys
 from collections import Counter, defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from planting import Planter, people
@@ -104,53 +103,48 @@ def is_found(plant, flags):
     return False
 
 
+def versions(args):
+    return {"Now": NEW} | ({"Earlier": args.old} if args.old else {})
+
+
 def pictures(args, bench):
-    print(f"\n| Pictures | Now | Earlier, in the first {args.old_seconds} s of each film |\n|---|--:|--:|")
+    print(f"\n| Pictures | {' | '.join(versions(args))} |\n|---|{'--:|' * len(versions(args))}")
     for name in args.films:
         planter = Planter(args.data, args.seed, args.fonts)
         film = planter.exposures(args.rounds) if name == "exposures" else getattr(planter, name)()
+        video = bench.scratch / f"{name}-{value_digest(args.seed, args.fonts, args.rounds)[:8]}.mp4"
+        if not video.exists():
+            write_video(video, ((t, film.frame(t)) for t in range(0, film.duration, film.step)), film.duration)
         counts = defaultdict(lambda: defaultdict(Counter))
-        excerpt = replace(film, duration=min(film.duration, 1000 * args.old_seconds))
-        for version, shown in [(NEW, film), *[(args.old, excerpt)] * bool(args.old)]:
-            video = bench.scratch / f"{name}-{value_digest(args.seed, args.fonts, args.rounds, shown.duration)[:8]}.mp4"
-            if not video.exists():
-                write_video(video, ((t, shown.frame(t)) for t in range(0, shown.duration, shown.step)), shown.duration)
+        for version in versions(args).values():
             # The earlier version looks only at frames that are published, and so all of them are: one a second.
             options = "--screen", "--no-filters", "--workers", 1, "--window", 5, "--max-size", 64
-            _, flags = build(bench, version, video, shown.duration // 1000 + 4, *options)
-            for plant in (plant for plant in shown.plants if plant.span.end <= shown.duration):
+            _, flags = build(bench, version, video, film.duration // 1000 + 4, *options)
+            for plant in film.plants:
                 counts[plant.what][version].update(hits=(found := is_found(plant, flags)), all=1)
                 if args.misses and found == plant.what.endswith("flagged"):
                     print(version, plant.what, plant.span, plant.text, file=sys.stderr)
         for what, by_version in counts.items():
-            cells = (f"{c['hits']} of {c['all']}" if (c := by_version.get(v)) else "" for v in (NEW, args.old))
+            cells = (f"{count['hits']} of {count['all']}" for count in by_version.values())
             print(f"| {what} | {' | '.join(cells)} |", flush=True)
 
 
 def speed(args, bench):
-    """The earlier version is run on two short excerpts, and the line through them gives its cost for the whole."""
-    stills, long = args.data / "clips/cholect50_vid73_stills_1fps.mp4", args.minutes
+    stills = args.data / "clips/cholect50_vid73_stills_1fps.mp4"
     sources = {
-        "Moving, 480p": (lambda: bench.footage(480, 50, minutes=long), 60 * long),
-        "Moving, 1080p": (lambda: bench.footage(1080, 50, minutes=max(1, long // 3)), 60 * max(1, long // 3)),
-        "A new scene every second, 480p": (lambda: stills, 160),
+        "480p": ("Moving, 480p", lambda: bench.footage(480, 50, minutes=args.minutes), 60 * args.minutes),
+        "1080p": ("Moving, 1080p", lambda: bench.footage(1080, 50, minutes=2), 120),
+        "scenes": ("A new scene every second, 480p", lambda: stills, 160),
     }
-    print("\n| Footage | Seconds | Build, CPU s | With the screen | Worker, MB | Earlier screen, scaled | Worker, MB |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for name, (make, seconds) in (s for key, s in zip(FOOTAGE, sources.items(), strict=True) if key in args.footage):
-        plain, screened = (build(bench, NEW, make(), seconds, "--workers", 1, *o)[0] for o in ([], ["--screen"]))
-        earlier = " | "
-        if args.old:
-            costs = []
-            for length in (lengths := (5, args.old_seconds)):
-                ffmpeg("-i", make(), "-t", length, "-c", "copy", excerpt := bench.scratch / "excerpt.mp4")
-                options = "--workers", 1, "--window", 5, "--screen"
-                costs.append(build(bench, args.old, excerpt, length, *options)[0])
-            rate = (costs[1].cpu - costs[0].cpu) / (lengths[1] - lengths[0])
-            whole = costs[0].cpu + rate * (seconds - lengths[0])
-            earlier = f"{whole:.0f} ({costs[0].cpu:.0f} and {costs[1].cpu:.0f} measured) | {costs[1].worker_mb:.0f}"
-        cells = f"{seconds} | {plain.cpu:.1f} | {screened.cpu:.1f} | {screened.worker_mb:.0f} | {earlier}"
-        print(f"| {name} | {cells} |", flush=True)
+    print("\n| Footage | Seconds | Version | Build, CPU s | With the screen | The screen | Worker, MB |")
+    print("|---|--:|---|--:|--:|--:|--:|")
+    for name, make, seconds in map(sources.get, args.footage):
+        for label, version in versions(args).items():
+            plain, screened = (
+                build(bench, version, make(), seconds, "--workers", 1, *o)[0] for o in ([], ["--screen"])
+            )
+            costs = f"{plain.cpu:.1f} | {screened.cpu:.1f} | {screened.cpu - plain.cpu:.1f} | {screened.worker_mb:.0f}"
+            print(f"| {name} | {seconds} | {label} | {costs} |", flush=True)
 
 
 def main():
@@ -161,8 +155,7 @@ def main():
     parser.add_argument("--films", nargs="+", choices=FILMS, default=FILMS)
     parser.add_argument("--footage", nargs="+", choices=FOOTAGE, default=FOOTAGE)
     parser.add_argument("--old", type=lambda folder: Path(folder).resolve())
-    parser.add_argument("--old-seconds", type=int, default=30, help="how much of each film the earlier version gets")
-    parser.add_argument("--minutes", type=int, default=10, help="of moving footage; a third of it in 1080p")
+    parser.add_argument("--minutes", type=int, default=10, help="of the moving footage in 480p")
     parser.add_argument("--rounds", type=int, default=3, help="of the eight kinds of exposure")
     parser.add_argument("--beta", type=Path, help="a β release, whose kept captions should raise no flag")
     parser.add_argument("--captions", type=int, default=3000, help="take a random sample of so many")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import atomic_file, file_digest, file_signature, read_versioned, value_digest, write_text
 
 MARKER = "surglavi-work.json"
@@ -68,7 +68,12 @@ class WorkFolder:
             raise SurgLaViError(f"{root} is neither empty nor a work folder. Choose another with --work.")
         if not marker.exists():
             write_text(marker, json.dumps({"format_version": FORMAT_VERSION}))
-        read_versioned(marker, FORMAT_VERSION)
+        try:
+            read_versioned(marker, FORMAT_VERSION)
+        except NewerFormatError:
+            raise
+        except SurgLaViError as error:
+            raise SurgLaViError(f'{error} To keep the cache, write {{"format_version": 1}} into it.') from error
         return cls(root.resolve())
 
     def digest_of(self, path: Path) -> str:

@@ -306,3 +306,9 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "cyclopts" in loaded
     assert not {"av", "datasets", "huggingface_hub", "numpy", "pyarrow", "torch"} & set(loaded)
+
+
+def test_a_damaged_work_folder_names_the_way_out(clinic, cli, tmp_path):
+    (tmp_path / "r.work").mkdir()
+    (tmp_path / "r.work/surglavi-work.json").write_text("")
+    assert 'write {"format_version": 1} into it' in cli("build", "windows", clinic, "--out", tmp_path / "r").err
