@@ -16,7 +16,7 @@ from pathlib import Path
 
 from planting import Planter, people
 from rapidfuzz.fuzz import partial_ratio
-from speed.bench import ONE_THREAD, Bench, command, ffmpeg
+from speed.bench import ONE_THREAD, Bench, command
 
 import surglavi_hf
 from surglavi_hf._files import value_digest

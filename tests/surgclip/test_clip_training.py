@@ -69,6 +69,21 @@ def weights(run):
     return load_file(run / "model" / "model.safetensors")
 
 
+@pytest.fixture
+def decoded_once(monkeypatch):
+    """A drawn picture stands for half a second. Decoding it anew in each epoch would take half of a long run."""
+    decode, known = Footage.images, {}
+
+    def images(footage, times, size):
+        key = footage, tuple(time // 500 for time in times), size and size(32, 32)
+        if key not in known:
+            known[key] = decode(footage, times, size)
+        return known[key]
+
+    monkeypatch.setattr(Footage, "images", images)
+
+
+@pytest.mark.usefixtures("decoded_once")
 def test_a_small_model_learns_colour_and_motion_and_finds_held_out_clips(cli, drawn, tmp_path):
     """Colours take some 40 steps. The direction of motion comes suddenly, after up to 200, and later with dropout."""
     release, videos = drawn
