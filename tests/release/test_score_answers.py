@@ -41,7 +41,7 @@ ACTS = ["The hook dissects the cystic duct", "The hook dissects the gallbladder"
     ],
 )
 def test_names(answer, right, wrong):
-    marks = [rate("name", answer, text, (), ACTS if answer in ACTS else PHASES) for text in [*right, *wrong]]
+    marks = [rate("name", "", answer, text, ACTS if answer in ACTS else PHASES) for text in [*right, *wrong]]
     assert marks == [1] * len(right) + [0] * len(wrong)
 
 
@@ -79,7 +79,7 @@ def test_names(answer, right, wrong):
 )  # fmt: skip
 def test_closed_forms(form, answer, right, wrong):
     known = [answer, "Gallbladder dissection, then preparation"]
-    marks = {text: rate(form, answer, text, PHASES, known) for text in [*right, *wrong]}
+    marks = {text: rate(form, "", answer, text, PHASES if form == "choice" else known) for text in [*right, *wrong]}
     assert marks == dict.fromkeys(right, 1) | dict.fromkeys(wrong, 0)
 
 
@@ -96,7 +96,7 @@ def test_closed_forms(form, answer, right, wrong):
     ],
 )
 def test_lists(text, f1):
-    assert rate("list", "Grasper, hook", text, (), ["Grasper, hook", "Clipper, scissors"]) == pytest.approx(f1)
+    assert rate("list", "", "Grasper, hook", text, ["Grasper, hook", "Clipper, scissors"]) == pytest.approx(f1)
 
 
 @pytest.mark.parametrize(
@@ -115,4 +115,4 @@ def test_lists(text, f1):
     ],
 )
 def test_intervals(text, iou):
-    assert rate("interval", "From 60.0 to 90.0 seconds", text, (), ()) == pytest.approx(iou)
+    assert rate("interval", "", "From 60.0 to 90.0 seconds", text, ()) == pytest.approx(iou)

@@ -1,7 +1,8 @@
-"""Answers as models word them, rated from 0 to 1. An answer that hedges between several is wrong."""
+"""Answers as models word them, rated from 0 to 1. What explains an answer is passed over, and a hedge is wrong."""
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -19,159 +20,204 @@ METRICS = {"list": "set_f1", "interval": "temporal_iou", "text": "token_f1"}
 LONGEST_ANSWER = 4000  # characters; of a longer one, the end is read
 
 _FILLER = frozenset(words_of("a an the and of or to is are be being it its they on for used phase step"))
-_SAME = {"clip applier": "clipper", "clip applicator": "clipper", "gall bladder": "gallbladder", "calot's": "calot"}
-_DENIAL = r"\b(?:no|not|nor|neither|without|rather than|instead of|cannot|\w+n't)\b"
-_AFTER_DENIED = r"(?:is|are|was|were)(?: not|n't| absent)\b"
-_NUMBERS = {num2words(number): number for number in range(21)} | {"none": 0, "single": 1}
-_TIME = r"(\d{1,6}(?::\d\d){0,2}(?:\.\d+)?)\s*(minutes?\b|mins?\b|seconds?\b|secs?\b|s\b)?"
-_RANGE = re.compile(rf"{_TIME}\s*(?:-|–|—|~|to|until|till|through)\s*(?:about |around |t ?= ?)?{_TIME}")
+_SYNONYMS = {
+    r"clip appli(?:er|cator)": "clipper",
+    r"gall bladder": "gallbladder",
+    r"calot's|hepatocystic": "calot",
+    r"bipolar grasper": "bipolar",
+    r"grasping forceps": "grasper",
+    r"suction.irrigation|irrigation (?:device|cannula)": "irrigator",
+    r"(?:specimen )?retrieval bag|endo.?bag": "specimen bag",
+    r"abdominal (?:wall(?: or)? cavity|wall|cavity)": "abdominal wall",
+    r"\b(?:this|the) clip\b": "",
+}
 # Words of a long name that say little by themselves: "bipolar forceps" is the bipolar.
 _GENERIC = frozenset(words_of("forceps suction cautery electrocautery monopolar electrode cannula probe"))
+
+_ANNOUNCED = r"(?i)\b(?:answer|(?:correct|best|right) (?:option|choice))(?: (?:is|would be):?| ?:)"
+_BREAK = r"[.;!?]+(?:\s|$)|\n|\b(?:but|while|so)\b"
+_ASIDE = r"(?i)\b(?:which|where|because|since|before|after|near|next to|in preparation)\b[^,]*"
+_DENIAL = r"\b(?:no|not|nor|neither|without|rather than|instead of|cannot|\w+n't)\b"
+_DENIED_AFTER = r"(?:is|are|was|were|has|have)(?: not|n't| absent| incorrect| wrong)\b"
+_HEDGE = r"(?i)\b(?:or|also|maybe|perhaps|possibly|alternatively)\b"
+_REFUSAL = (
+    r"(?i)\b(?:sure|unsure|unclear|maybe|sorry|tell|say|determine|know|answer|idea|(?:un)?able|help|enough|"
+    r"(?:see|view) (?:the |any )?(?:image|video)s?)\b"
+)
+_NUMBERS = {num2words(number): number for number in range(21)} | {"none": 0, "single": 1}
+_NUMBER = rf"(?<![\d.])\b(\d{{1,8}}|{'|'.join(_NUMBERS)})(?:\.0)?\b(?!\.\d)"
+_TIME = r"(\d{1,7}(?::\d\d){0,2}(?:\.\d+)?)\s*(min(?:ute)?s?\b|ms\b|sec(?:ond)?s?\b|s\b)?"
+_RANGE = rf"{_TIME}\s*(?:-|–|—|~|to|until|till|through)\s*(?:about |around |approximately |t ?= ?)?{_TIME}"
+_NO_TIMES = r"[\d.]+[- ]?(?:seconds?|s)[- ](?:long )?clip|clip (?:of|lasts) [\d.]+|frames? \d+(?:-\d+)?\b(?!\.\d)"
 
 Stems = tuple[str, ...]
 
 
-def rate(form: str, answer: str, prediction: str, choices: Sequence[str], known: Collection[str]) -> float:
-    """`known` holds the answers to all questions of this type and form, by which a wrong name is recognised."""
+def rate(form: str, question: str, answer: str, prediction: str, known: Collection[str]) -> float:
+    """`known` holds the choices, or else all the answers to such questions, by which a wrong name is recognised."""
     text = _final(prediction)
     if words_of(text) == words_of(answer):
         return 1.0
     if form == "yes_no":
         return float(_yes_or_no(text) == answer.casefold().startswith("yes"))
     if form == "choice":
-        return float(_choice(text, choices) == ascii_uppercase.find(answer[0]))
+        return float(_choice(text, question, list(known)) == ascii_uppercase.find(answer[0]))
     if form == "number":
         return float(_count(text) == _count(answer))
     if form == "interval":
-        return _overlap(intervals(text), intervals(answer))
+        return _overlap(_intervals(text), _intervals(answer))
     if form == "list":
         return _f1(_instruments(text, known), _instruments(answer, known))
     if form == "sequence":
-        names = {name for whole in known for name in whole.split(", then ")}
-        return float(_sequence(text, names) == [stems(name) for name in answer.split(", then ")])
+        return float(_sequence(text, known) == [_stems(name) for name in answer.split(", then ")])
     if form == "name":
-        return float(set(_mentions(text, map(_predicate, {*known, answer}))) == {stems(_predicate(answer))})
-    return _f1(stems(text), stems(answer))
+        return float(_name(text, question, {*known, answer}) == _predicate(answer))
+    return _f1(_stems(text), _stems(answer))
 
 
 def _final(prediction: str) -> str:
     """Without reasoning, mark-up and wrapping."""
-    text = prediction.rpartition("</think>")[2][-LONGEST_ANSWER:].replace("’", "'")
-    text = re.sub(r"```\w*|[*`]", "", text).strip()
+    text = prediction.rpartition("</think>")[2].partition("<think>")[0][-LONGEST_ANSWER:]
+    text = re.sub(r"```\w*|[*`]|<\|\w+\|>|</s>", "", unicodedata.normalize("NFKC", text)).replace("’", "'").strip()
     with suppress(ValueError, RecursionError, KeyError, TypeError):
         text = str(json.loads(text)["answer"])
-    if tagged := re.findall(r"<answer>(.*?)</answer>|\\boxed\{(.*?)\}", text, re.DOTALL):
+    if tagged := re.findall(r"<answer>(.*?)</answer>|\\boxed\{(?:\\text\{)?(.*?)\}", text, re.DOTALL):
         return "".join(tagged[-1]).strip()
-    return re.split(r"(?i)\banswer(?: is:?| ?:)", text)[-1].strip() or text
+    if re.match(r"\W*(?:[A-D]|(?i:yes|no))[.,)] ", text) and not re.search(r"(?im)^\W*(?:therefore|final|so)\b", text):
+        return text  # it has answered already, and "the answer is clear" announces nothing
+    return re.split(_ANNOUNCED, text)[-1].strip() or text
 
 
 @lru_cache(maxsize=50_000)
-def stems(text: str) -> Stems:
+def _stems(text: str) -> Stems:
     """Equal for "ClippingCutting" and "clipping and cutting", and for "dissects" and "dissection"."""
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).casefold()
-    for other, ours in _SAME.items():
-        text = text.replace(other, ours)
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|_", " ", text).casefold()
+    for other, ours in _SYNONYMS.items():
+        text = re.sub(other, ours, text)
     cut = (re.sub(r"(?<=\w{3})(ions?|ing|ed|es|e|s|'s)$", "", word) for word in words_of(text) if word not in _FILLER)
     return tuple(re.sub(r"([^\W\d])\1$", r"\1", stem) for stem in cut) or tuple(words_of(text))
 
 
-def _predicate(answer: str) -> str:
+@lru_cache(maxsize=50_000)
+def _predicate(answer: str) -> Stems:
     """The question has named the instrument, so "The hook dissects the liver" needs only "dissects the liver"."""
     match = re.fullmatch(r"The .+? (\w+(?: \w+)? the .+)", answer)
     words = match[1].split() if match else []
-    return " ".join(words[1:] if words and words[0] in INSTRUMENTS - {"clamp", "drill", "saw"} else words) or answer
+    ends_the_name = words and words[0] in INSTRUMENTS - {"clamp", "drill", "saw"}
+    return _stems(" ".join(words[1:] if ends_the_name else words) or answer)
 
 
 def _affirmed(text: str) -> list[str]:
-    """The clauses, less what they deny."""
-    clauses = re.split(r"[.;:!?\n]+(?:\s|$)|\n|\bbut\b|\bwhile\b|\bbecause\b|\bsince\b|\bas\b|\bwhich\b", text)
-    clauses = [re.sub(rf"(?i)(?:^|,|\band\b)[^,]*?{_AFTER_DENIED}", " not ", clause) for clause in clauses]
-    return [re.sub(rf"(?i){_DENIAL}[^,]*", " ", clause) for clause in clauses]
+    """The clauses, less what they deny. "No hook, clipper or scissors" denies all three."""
+    clauses = (re.sub(rf"(?i)(?:^|,|\band\b)[^,]*?{_DENIED_AFTER}", " not ", own) for own in re.split(_BREAK, text))
+    return [re.sub(rf"(?i){_DENIAL}(?:.*\bn?or\b)?[^,]*", " ", clause) for clause in clauses]
 
 
-def _mentions(text: str, names: Iterable[str]) -> list[Stems]:
-    """In order. A longer name takes its words from a shorter one; failing that, the words may come in any order."""
-    wanted = sorted({stems(name) for name in names} - {()}, key=lambda name: (-len(name), name))
-    if (whole := stems(plain_words(text))) in wanted:
-        return [whole]
-    clauses = [stems(clause) for clause in _affirmed(text)]
-    found = []
-    for words in clauses:
-        at = 0
-        while at < len(words):
-            name = next((name for name in wanted if words[at : at + len(name)] == name), ())
-            found += [name] if name else []
-            at += len(name) or 1
-    loose = [name for name in wanted if any(set(name) <= set(words) for words in clauses)]
-    fullest = [name for name in loose if not any(set(name) < set(other) for other in loose)]
-    return found if len(set(found)) > 1 or (found and found[0] in fullest) else fullest
+def _mentions(clause: str, names: Collection[Stems]) -> list[Stems]:
+    """In order. A name's words may stand in any order, and a longer name takes them from a shorter one."""
+    words, found, at = _stems(clause), [], 0
+    while at < len(words):
+        fits = (name for name in names if words[at] in name and sorted(words[at : at + len(name)]) == sorted(name))
+        name = max(fits, key=lambda name: (len(name), name == words[at : at + len(name)], name), default=())
+        found += [name] if name else []
+        at += len(name) or 1
+    return found
 
 
-def _sequence(text: str, names: Collection[str]) -> list[Stems]:
-    found = list(dict.fromkeys(_mentions(text, names)))
-    reversed_ = re.search(r"(?i)\w.*\b(after(?! (which|that))|follows|preceded by)\b", text)
-    return found[::-1] if reversed_ and not re.search(r"(?i)\b(first|then)\b", text) else found
+def _name(text: str, question: str, answers: Iterable[str]) -> Stems | None:
+    """The name in the clause that echoes the question most, or else in the first that has one."""
+    names = set(map(_predicate, answers))
+    if (whole := _stems(plain_words(text))) in names:
+        return whole
+    clauses = [re.sub(_ASIDE, " ", clause) for clause in _affirmed(text)]
+    named = [(clause, found) for clause in clauses if (found := set(_mentions(clause, names)))]
+    if not named:  # such as "Action: dissect. Target: liver."
+        spread = [name for name in names if set(name) <= set(_stems(" ".join(clauses)))]
+        fullest = [name for name in spread if not any(set(name) < set(other) for other in spread)]
+        return fullest[0] if len(fullest) == 1 else None
+
+    def cues(sentence: str) -> set[str]:
+        return {"next" if word.startswith("follow") else word for word in words_of(sentence)} - {"the", "a", "is", "of"}
+
+    asked = cues(question.split("\n")[0])
+    bare = [found for clause, found in named if _stems(re.sub(r"^\W*\d+\)", "", clause)) in names]
+    chosen = bare[0] if bare else max(named, key=lambda pair: len(cues(pair[0]) & asked))[1]
+    offered = chosen.union(*bare, *(found for clause, found in named if re.search(_HEDGE, clause)))
+    return offered.pop() if len(offered) == 1 else None
 
 
-def _instruments(text: str, known: Collection[str]) -> set[Stems]:
+def _all_named(text: str, names: Iterable[str]) -> list[Stems]:
+    wanted = set(map(_stems, names))
+    return list(dict.fromkeys(name for clause in _affirmed(text) for name in _mentions(clause, wanted)))
+
+
+def _sequence(text: str, known: Collection[str]) -> list[Stems]:
+    found = _all_named(text, (name for whole in known for name in whole.split(", then ")))
+    backwards = re.search(r"(?i)^\W*before\b|\w.*\b(after(?! (which|that))|(?<!as )follows|preceded by)\b", text)
+    return found[::-1] if backwards and not re.search(r"(?i)\b(first|then)\b", text) else found
+
+
+def _instruments(text: str, known: Collection[str]) -> list[Stems]:
     """Instruments that the release never names count against the answer too."""
     names = {name for whole in known for name in whole.split(", ")}
-    taken = {stem for name in names for stem in stems(name)}
-    others = (word for word in INSTRUMENTS - _GENERIC if stems(word)[0] not in taken)
-    return set(_mentions(text, [*names, *others]))
+    taken = {stem for name in names for stem in _stems(name)}
+    return _all_named(text, [*names, *(word for word in INSTRUMENTS - _GENERIC if _stems(word)[0] not in taken)])
 
 
 def _yes_or_no(text: str) -> bool | None:
-    words = words_of(text)
-    verdicts = {"yes": True, "yeah": True, "true": True, "correct": True, "no": False, "nope": False, "false": False}
     if re.match(r"(?i)\W*(yes|no)(\W+(or|and))?\W+(yes|no)\W*$", text):
         return None
-    if words and words[0] in verdicts:
-        return verdicts[words[0]]
-    if re.search(r"(?i)\b(not sure|unsure|unclear|maybe|sorry|tell|determine|know|answer)\b", text):
+    alone = re.fullmatch(r"(?i)\W*(?:([y1])|[n0])\W*", text)
+    set_off = r"(?im)(?:^|[,.:])\W*(?:(yes|yeah|yep|true|correct|indeed)|no|nope|false) ?(?:[^\w ]|$)"
+    if match := alone or re.match(r"(?i)\W*(yes)\b", text) or re.search(set_off, text):
+        return bool(match[1])
+    if re.search(_REFUSAL, text):
         return None
-    if "yes" in words:
-        return True
-    if re.search(rf"(?i){_DENIAL}|\babsent\b", text):
-        return False
-    return True if re.search(r"(?i)\b(visible|present|in view|be seen|it is)\b", text) else None
+    for clause in re.split(_BREAK, text):
+        if re.search(rf"(?i){_DENIAL}|\babsent\b", clause):
+            return False
+        if re.search(r"(?i)\b(yes|visible|present|in view|seen?|appears?|it is)\b", clause):
+            return True
+    return None
 
 
-def _choice(text: str, choices: Sequence[str]) -> int | None:
+def _choice(text: str, question: str, choices: Sequence[str]) -> int | None:
     letters = ascii_uppercase[: len(choices)]
-    first = text.split("\n")[0]
-    match = re.fullmatch(rf"(?i)\W*(?:option |choice )?([{letters}])\W*", first)
-    if match and not re.search(rf"(?m)^\W*[{letters}]\W*$", text[len(first) :]):
-        return letters.index(match[1].upper())
-    # A capital A may be the article, so a letter counts only where it is set off.
-    announced = rf"(?:\b(?i:option|choice) |\()([{letters}{letters.lower()}])\b"
-    marked = rf"{announced}|(?<![\w'-])([{letters}])(?=[.):,]|\s*$| -| or | is )"
-    said = " ; ".join(_affirmed(re.sub(rf"\b([{letters}])[.:](?=\s)", r"\1)", text)))
-    places = {letters.index((a or b).upper()) for a, b in re.findall(marked, said, re.MULTILINE)}
-    if match := re.match(rf"([{letters.lower()}])[.)]\s", text):
-        places.add(letters.index(match[1].upper()))
-    if not places:
-        keys = [stems(_predicate(choice)) for choice in choices]
-        places = {keys.index(name) for name in _mentions(text, map(_predicate, choices))}
-    return places.pop() if len(places) == 1 else None
+    # A small letter counts only where it is set off, and a capital A may be the article.
+    small = rf"(?m)(?:^\W*|(?i:option|choice) |\()[{letters.lower()}](?=[.):]|\W*$)"
+    text = re.sub(small, lambda match: match[0].upper(), text)
+    text = re.sub(rf"\b([{letters}])[.:](?=\s)", r"\1)", text)
+    letter = rf"(?<![\w-])(?!A (?!(?:is|or|and|because|since|as)\b)[a-z])[{letters}](?![\w-])"
+    if len(set(re.findall(rf"(?m)^\W*({letter})(?:\)|\W*$)(?!.*\b(?:not?|incorrect|wrong)\b)", text))) > 1:
+        return None  # it lists the choices
+    if named := next(filter(None, (set(re.findall(letter, clause)) for clause in _affirmed(text))), None):
+        return letters.index(named.pop()) if len(named) == 1 else None
+    name = _name(text, question, choices)
+    return next((place for place, choice in enumerate(choices) if _predicate(choice) == name), None)
 
 
 def _count(text: str) -> int | None:
-    text = re.sub(r"(?m)^\s*\d+[.)]\s+(?=\w)|(?i:\b\w+ (?:frames|images)\b)", "", text)
-    words = words_of(re.split(r"[:(]\s*(?=[^\d\s])|\.\s", text)[0]) or words_of(text)
-    numbers = {int(word) if word.isdecimal() and len(word) < 9 else _NUMBERS.get(word) for word in words} - {None}
+    """A number that says what it counts goes before the others: "two kinds: one hook and one grasper"."""
+    text = re.sub(r"\b\w+ (?:frames|images)\b|\bno one\b", "", text.casefold())
+    text = re.sub(r"(?m)^\s*\d+[.)]\s+(?=\w)", "", text) if "\n" in text else text
+    if re.search(rf"{_NUMBER} ?(?:or|to|-|–) ?{_NUMBER}", text):
+        return None
+    counted = re.findall(rf"{_NUMBER} (?:\w+ )?(?:kind|type|instrument|tool|total)", text)[:1]
+    parts = (re.findall(_NUMBER, part) for part in re.split(r"[:(\n]|\.\s", text))
+    numbers = {_NUMBERS[word] if word in _NUMBERS else int(word) for word in counted or next(filter(None, parts), [])}
     return numbers.pop() if len(numbers) == 1 else None
 
 
-def intervals(text: str) -> list[Span]:
+def _intervals(text: str) -> list[Span]:
     """Ranges such as "12-20 s" or "0:12 to 0:20"; or else the only two times in the text."""
 
     def milliseconds(number: str, unit: str) -> int:
-        seconds = sum(float(part) * 60**place for place, part in enumerate(reversed(number.split(":"))))
-        return round(seconds * (60_000 if unit.startswith("min") and ":" not in number else 1000))
+        value = sum(float(part) * 60**place for place, part in enumerate(reversed(number.split(":"))))
+        return round(value * (1 if unit == "ms" else 60_000 if unit.startswith("min") and ":" not in number else 1000))
 
     text = re.sub(r"(?<=\d),(?=\d\b(?![.\]),]))", ".", text.casefold())
-    ranges = _RANGE.findall(text)
+    text = re.sub(_NO_TIMES, " ", " ".join(_affirmed(text)))
+    ranges = re.findall(_RANGE, text)
     if not ranges and len(times := re.findall(_TIME, text)) == 2:
         ranges = [(*times[0], *times[1])]
     spans = (Span(milliseconds(a, own or unit), milliseconds(b, unit)) for a, own, b, unit in ranges)

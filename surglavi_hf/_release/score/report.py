@@ -53,8 +53,8 @@ class Rater:
                 self._known[row["question_type"], row["answer_form"]].add(row["answer"])
 
     def __call__(self, row: QaRow, prediction: str) -> float:
-        known = self._known[row["question_type"], row["answer_form"]]
-        return rate(row["answer_form"], row["answer"], prediction, row["choices"] or (), known)
+        known = row["choices"] or self._known[row["question_type"], row["answer_form"]]
+        return rate(row["answer_form"], row["question"], row["answer"], prediction, known)
 
 
 def read_predictions(path: Path) -> dict[str, str | None]:
