@@ -6,18 +6,26 @@ They may have no header, and may be separated by spaces, which is why `read_tabl
 import csv
 import re
 from collections.abc import Callable, Collection, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._sources.labels.tracks import Track, multi_track, name_key, single_track
+from surglavi_hf._sources.labels.tracks import Track, name_key, track_of
 from surglavi_hf._sources.plain_text import read_text, tidy
 
 # As numpy.savetxt writes them too; but not 1.000, which may be a thousand.
 _NUMBER = re.compile(r"(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,12}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?")
 _CLASS_COLUMNS = ("phase", "action", "label", "class")
-_Line = tuple[int, int, list[str]]
+_Lines = dict[tuple[str, ...], tuple[int, list[int]]]
+"""By the cells other than the frame's number: the first line that has them, and all the frames that do."""
+
+
+class OtherClassesError(SurgLaViError):
+    """Not one line has a class of the benchmark."""
 
 
 def read_class_lines(path: Path, video: str, classes: Sequence[str], first_class: int) -> Track:
@@ -32,19 +40,15 @@ def read_class_lines(path: Path, video: str, classes: Sequence[str], first_class
     header, lines = _lines(path, lambda cells: index_of(cells[-1]) is not None)
     column = next((header.index(name) for name in _CLASS_COLUMNS if name in header), None)
     columns = slice(None) if column is None or len(header) == 1 else slice(column, column + 1)
-    seen: dict[str, int] = {}
-    marks = []
-    for line, frame, cells in lines:
-        text = " ".join(cells[columns]).strip()
-        if text not in seen:
-            if (index := index_of(text)) is None:
-                raise SurgLaViError(
-                    f"{path.name}, line {line}: {text[:60]!r} is not a class. They are numbered from {first_class}: "
-                    f"{', '.join(classes)}."
-                )
-            seen[text] = index
-        marks.append((frame, seen[text]))
-    return single_track(video, marks, path.name)
+    texts = [" ".join(cells[columns]).strip() for cells in lines]
+    indices = list(map(index_of, texts))
+    for text, index, (line, _) in zip(texts, indices, lines.values(), strict=True):
+        if index is None:
+            raise (OtherClassesError if set(indices) == {None} else SurgLaViError)(
+                f"{path.name}, line {line}: {text[:60]!r} is not a class. They are numbered from {first_class}: "
+                f"{', '.join(classes)}."
+            )
+    return _track(path, video, lines, np.array(indices, np.int64))
 
 
 def read_value_lines(path: Path, video: str, classes: Sequence[str]) -> Track:
@@ -55,20 +59,22 @@ def read_value_lines(path: Path, video: str, classes: Sequence[str]) -> Track:
     if named and any(header.count(key) != 1 for key in keys):
         raise SurgLaViError(f"The header of {path.name} must name each of these once: {', '.join(classes)}.")
     columns: Collection[int] = [header.index(key) for key in keys] if named else range(len(keys))
-    rows: dict[int, list[float]] = {}
-    for line, frame, cells in lines:
+    rows = []
+    for cells, (line, _) in lines.items():
         if not max(columns) < len(cells) <= (len(header) if named else len(keys)):
             raise SurgLaViError(f"{path.name}, line {line}, has {len(cells)} values, for {len(classes)} classes.")
         try:
-            values = [float(cells[column].replace(",", ".")) for column in columns]
+            rows.append([float(cells[column].replace(",", ".")) for column in columns])
         except ValueError as error:
             raise SurgLaViError(f"{path.name}, line {line}, has a value that is not a number.") from error
-        if not np.isfinite(values).all():
+        if not np.isfinite(rows[-1]).all():
             raise SurgLaViError(f"{path.name}, line {line}, has a value that is not finite.")
-        if rows.setdefault(frame, values) != values:
-            raise SurgLaViError(f"{path.name}, line {line}, gives frame {frame} again, with other values.")
-    marks = ((frame, label, value) for frame, values in rows.items() for label, value in enumerate(values))
-    return multi_track(video, marks, len(classes), path.name)
+    return _track(path, video, lines, np.array(rows))
+
+
+def _track(path: Path, video: str, lines: _Lines, values: NDArray[Any]) -> Track:
+    frames = [own for _, own in lines.values()]
+    return track_of(video, list(chain(*frames)), np.repeat(values, list(map(len, frames)), axis=0), path.name)
 
 
 def _whole(text: str) -> int | None:
@@ -80,35 +86,37 @@ def _whole(text: str) -> int | None:
     return int(value) if value.is_integer() else None
 
 
-def _lines(path: Path, looks_like_data: Callable[[list[str]], bool]) -> tuple[list[str], list[_Line]]:
-    """The names of the columns other than the frame's; and for each frame its line, its number and its other cells."""
+def _lines(path: Path, looks_like_data: Callable[[list[str]], bool]) -> tuple[list[str], _Lines]:
+    """Also gives the names of the columns other than the frame's."""
     lines = read_text(path).split("\n")
     sample = next((line.strip() for line in reversed(lines) if re.search(r"\d", line)), "")
     separator = next((mark for mark in "\t;|," if mark in sample), " ")
     header: list[str] = []
-    rows: list[_Line] = []
+    found: _Lines = {}
     place = 0
+    # An hour of Cholec80 has 90,000 lines, which all but repeat each other. So each ending is parsed only once.
+    frames_by_ending: dict[str, list[int]] = {}
     for line, text in enumerate(lines, 1):
+        number, _, ending = text.partition(separator)
+        if ending in frames_by_ending and number.isdecimal() and len(number) <= 12:
+            frames_by_ending[ending].append(int(number))
+            continue
         try:
-            # An hour of Cholec80 has 90,000 lines, and a reader for each would take most of the time.
-            is_plain = '"' not in text and separator != " "
-            cells = (
-                text.split(separator)
-                if is_plain
-                else next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            )
+            cells = list(map(tidy, next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])))
         except csv.Error as error:
             raise SurgLaViError(f"{path.name}, line {line}, cannot be read: {error}.") from error
-        cells = list(map(str.strip if text.isascii() else tidy, cells))
         while cells and not cells[-1]:
             cells.pop()
         if not cells or cells == header or text.startswith("# "):
             continue
-        number = cells[place] if place < len(cells) else ""
-        if (frame := _whole(number)) is not None:
-            rows.append((line, frame, cells[:place] + cells[place + 1 :]))
-        elif not rows and ("frame" in (keys := list(map(name_key, cells))) or not looks_like_data(cells)):
+        cell = cells[place] if place < len(cells) else ""
+        if (frame := _whole(cell)) is not None:
+            _, frames = found.setdefault((*cells[:place], *cells[place + 1 :]), (line, []))
+            frames.append(frame)
+            if place == 0 and number == cell:
+                frames_by_ending[ending] = frames
+        elif not found and ("frame" in (keys := list(map(name_key, cells))) or not looks_like_data(cells)):
             header, place = cells, keys.index("frame") if "frame" in keys else 0
         else:
-            raise SurgLaViError(f"{path.name}, line {line}: {number[:60]!r} is not a frame number.")
-    return [name_key(name) for index, name in enumerate(header) if index != place], rows
+            raise SurgLaViError(f"{path.name}, line {line}: {cell[:60]!r} is not a frame number.")
+    return [name_key(name) for index, name in enumerate(header) if index != place], found

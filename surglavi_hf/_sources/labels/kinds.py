@@ -19,12 +19,19 @@ _PARTS: dict[Part, str] = {
     "phase": "phase|stage",
     "other": "event|complication|other",
 }
-OUT_OF_BODY = re.compile(r"\b(out ?(of|side)( the| of)? ?(body|patient)|oob|extra ?corporeal view)\b", re.IGNORECASE)
+OUT_OF_BODY = re.compile(
+    r"(?i)\b(out ?(of|side)( the| of)? ?(body|patient)|oob|extra ?corporeal view|(camera|scope) out(side)?)\b"
+    r"|^(outside|extra ?corporeal)(,|$)"
+)
+PERSON = re.compile(r"^(Dr|Prof|Mr|Mrs|Ms)\b\.? ?[A-Z]|\w@\w")
 # Who labelled, whose operation it was, and free text: any of them may hold a name.
 _PRIVATE = re.compile(
-    r"(annotat|label+|rat|cod|review|observ|scor|grad|edit|creat|read|assess|evaluat|operat|bearbeit)(er|or|eur)(in)?s?|"
-    r"(user|author|owner|assignee|expert|surgeon|doctor|resident|student|person|participant|subject|patient)(name|id|s)?|"
-    r"by|who|initials|e?mail|mrn|dob|dates?|created|updated|comments?|notes?|remarks?|description|text|transcript"
+    r"(annotat|label+|rat|cod|review|observ|scor|grad|edit|creat|read|assess|evaluat|operat|bearbeit|tagg|mark|check|"
+    r"verifi|validat|supervis)(er|or|eur)(in)?s?|"
+    r"(user|author|owner|assignee|expert|surgeon|doctor|resident|student|person|participant|subject|patient|clinician|"
+    r"physician|fellow|trainee|attending|consultant|assistant|nurse|staff|login|arzt|chirurg)(name|id|s)?|"
+    r"by|who|initials|e?mail|mrn|dob|dates?|created|updated|comments?|notes?|remarks?|description|text|transcript|"
+    r"checked|verified|approved|reviewed|signed"
 )
 _BOOKKEEPING = re.compile(r"(row_?|annotation_)?(id|index|no|nr|number|#)|unnamed.*")
 _MEASURES = {"duration", "length", "fps", "confidence", "score", "count", "split", "fold"}
@@ -45,7 +52,7 @@ def part_of(kind: str) -> Part | None:
 
 
 def is_private(kind: str) -> bool:
-    if part_of(kind) and _words(kind)[0] in ("operator", "surgeon"):
+    if part_of(kind) and _words(kind)[0] in ("operator", "surgeon", "assistant"):
         return False  # such as surgeon_action
     return any(map(_PRIVATE.fullmatch, _words(kind))) or _words(kind) in (["name"], ["first", "name"], ["last", "name"])
 

@@ -17,8 +17,8 @@ _KIND_IN_NAME = re.compile(
 
 
 def _number_key(name: str) -> str:
-    """The same for VID07, video7, case_7 and 07."""
-    return re.sub(r"^(video|vid|case)(?=<\d+>$)", "", name_key(name))
+    """The same for VID07, video7, case_7, 07 and 7.0."""
+    return re.sub(r"^(video|vid|case)(?=<\d+>$)", "", name_key(name.removesuffix(".0")))
 
 
 def _without_suffix(name: str) -> str:

@@ -10,6 +10,7 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._sources.labels import public_sets, tool_json
 from surglavi_hf._sources.labels.benchmark_json import json_document
 from surglavi_hf._sources.labels.boris import boris_marks, is_boris_header
+from surglavi_hf._sources.labels.frame_lines import OtherClassesError
 from surglavi_hf._sources.labels.kinds import plain_kind
 from surglavi_hf._sources.labels.marks import LabelOptions, Marks
 from surglavi_hf._sources.labels.tables import is_label_header, spaced_rows, table_marks
@@ -22,6 +23,7 @@ from surglavi_hf._sources.table import NoHeaderError, Row, read_table
 MAX_MARKS = 2_000_000
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
 _XML = {".xml", ".eaf", ".anvil"}
+_REPEAT = re.compile(r"video\d+-timestamp\.txt")  # Cholec80 gives its phases a second time, by the clock
 _MEANINGS = ("description", "meaning", "caption", "name")
 
 Descriptions = dict[tuple[str, str], str]
@@ -41,7 +43,7 @@ def label_files(sources: Iterable[Path]) -> list[Path]:
         if not source.exists():
             raise SurgLaViError(f"{source} does not exist.")
         inside = (path for path in list_files(source) if path.suffix.lower() in {".json", *_TABLES, *_XML})
-        found += inside if source.is_dir() else [source]
+        found += (path for path in inside if not _REPEAT.fullmatch(path.name)) if source.is_dir() else [source]
     return list({path.resolve(): path for path in found}.values())
 
 
@@ -49,7 +51,11 @@ def read_label_file(path: Path, options: LabelOptions, warn: Warn = unsaid) -> L
     """Empty if the file holds neither labels nor descriptions of them."""
     suffix = path.suffix.lower()
     if layout := public_sets.text_layout(path):
-        found = LabelFile([public_sets.text_marks(path, *layout)])
+        try:
+            found = LabelFile([public_sets.text_marks(path, *layout)])
+        except OtherClassesError:  # a lab's own phases, in a file that is named as Cholec80's are
+            if not (found := _table(path, options, warn)).marks:
+                raise
     elif suffix == ".json":
         found = LabelFile(_json_marks(path, options))
     elif suffix in _XML:

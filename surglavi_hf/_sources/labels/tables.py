@@ -9,7 +9,7 @@ from pathlib import Path
 
 from surglavi_hf._clock import parse_seconds
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._sources.labels.kinds import kind_of, part_of
+from surglavi_hf._sources.labels.kinds import PERSON, kind_of, part_of
 from surglavi_hf._sources.labels.marks import LabelOptions, Mark, Marks, Names, Scale, Unit, joined
 from surglavi_hf._sources.labels.tracks import place_of_image
 from surglavi_hf._sources.plain_text import read_text, tidy
@@ -31,8 +31,11 @@ _EDGES = {
     "time": f"(?!(?:frames|t|in|s|min)$){_AROUND}{{1,3}}",
     "image": "(?:image|img|frame)(?:path|file|name)?|path",
     "video": "(?:video|vid|movie|recording|file)(?:id|name|file|filename|path|no|number)?",
+    "rate": "fps|framerate",
     "case": "(?:case|clip|operation|surgery)(?:id|name|no|number)?",
 }
+_KIND_COLUMNS = ("kind", "type", "level", "tier", "track", "category", "label_type")
+_LABEL_COLUMNS = ("label", "value", "name", "annotation", "class")
 _TICKS = {"1": True, "x": True, "yes": True, "true": True, "0": False, "": False, "no": False, "false": False}
 _NO_LABEL = {"", "-", "na", "n/a", "nan", "#n/a"}
 
@@ -83,6 +86,7 @@ def spaced_rows(path: Path, encoding: str | None) -> list[Row]:
 
 def table_marks(path: Path, rows: Sequence[Row], options: LabelOptions, usual: Unit | None = "seconds") -> list[Marks]:
     """`usual` is the unit of bare numbers."""
+    rows = _by_kind(rows, options)
     header = list(rows[0].cells)
     columns = _columns(header)
     edge = next(edge for edge in ("start", "time", "image") if edge in columns)
@@ -98,6 +102,7 @@ def table_marks(path: Path, rows: Sequence[Row], options: LabelOptions, usual: U
         return []
     ticked = {c for c in kinds if part_of(c) in (None, "out_of_body") and _holds_ticks(rows, c)}
     lines: dict[str | None, list[_Line]] = defaultdict(list)
+    rates: dict[str | None, float] = {}
     name = None
     for row in rows:
         where = row.where
@@ -117,9 +122,29 @@ def table_marks(path: Path, rows: Sequence[Row], options: LabelOptions, usual: U
         if first < 0 or (last is not None and last < first):
             raise SurgLaViError(f"{where}: it runs from {first:g} to {last or first:g}, which is no span of a video.")
         lines[name].append(_Line(first, last, _names(row, kinds, ticked)))
+        rates |= {name: read_number(row.cells[column], where) for column in columns["rate"] if row.cells[column]}
     scale = _scale(path, rows, start, edge, options, usual)
     included = scale.unit == "frames" and end in columns["end"] and _includes_ends(list(lines.values()))
-    return [Marks(path, name, scale, tuple(_marks(own, included)), notes) for name, own in lines.items()]
+    stated = {name: Scale("frames", rate) for name, rate in rates.items() if scale.unit == "frames"}
+    return [Marks(path, v, stated.get(v, scale), tuple(_marks(own, included)), notes) for v, own in lines.items()]
+
+
+def _by_kind(rows: Sequence[Row], options: LabelOptions) -> Sequence[Row]:
+    """A table in which one column gives the kind of another's label, as one with a column for each kind."""
+    header = rows[0].cells
+    kind, label = (next((name for name in names if name in header), None) for names in (_KIND_COLUMNS, _LABEL_COLUMNS))
+    if not (kind and label) or kind in options.kinds:
+        return rows
+    kinds = dict.fromkeys(column_name(row.cells[kind]) for row in rows if row.cells[label])
+    if not any(part_of(name) or name in options.kinds for name in kinds):
+        return rows
+
+    def spread(row: Row) -> Row:
+        others = {column: cell for column, cell in row.cells.items() if column not in (kind, label)}
+        own = {column_name(row.cells[kind]) or "label": row.cells[label]} if row.cells[label] else {}
+        return replace(row, cells={name or "label": "" for name in kinds} | others | own)
+
+    return list(map(spread, rows))
 
 
 def _unit_in(column: str) -> Unit | None:
@@ -153,10 +178,15 @@ def _kinds(
     repeats = {column for column in numbers if kinds[column] in named}
     columns, kinds = [c for c in columns if c not in repeats], {c: k for c, k in kinds.items() if c not in repeats}
 
+    def names_people(column: str) -> bool:
+        unknown = not part_of(kinds[column]) and column not in options.kinds
+        return unknown and any(PERSON.search(row.cells[column]) for row in rows)
+
     def is_about_whole_video(column: str) -> bool:
         values = {(row.cells[video] if video else "", row.cells[column]) for row in rows}
         return not part_of(kinds[column]) and column not in options.kinds and len(values) == len(dict(values))
 
+    kinds = {c: k for c, k in kinds.items() if not names_people(c)}
     kinds = {c: kind for c, kind in kinds.items() if not is_about_whole_video(c)} or dict(list(kinds.items())[:1])
     left = [c for c in columns if c not in kinds and c not in options.kinds and any(row.cells[c] for row in rows)]
     note = f"{path.name}: not published: {', '.join(left)}. If one holds labels, add --label-kind COLUMN=KIND."

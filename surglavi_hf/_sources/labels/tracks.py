@@ -81,14 +81,23 @@ class Labels:
         return replace(self, classes=classes, tracks=tracks)
 
 
+def track_of(video: str, frames: Sequence[int], values: NDArray[Any], where: str, split: str | None = None) -> Track:
+    """From frames in any order, each with its value. A frame may come again with the same value."""
+    if not frames:
+        raise SurgLaViError(f"{where} has no labelled frame of {video}.")
+    if min(frames) < 0 or max(frames) > MAX_FRAME:
+        raise SurgLaViError(f"{where} has a frame number outside 0 to {MAX_FRAME:,}.")
+    numbers, first, places = np.unique(np.array(frames, np.int64), return_index=True, return_inverse=True)
+    if len(differing := np.nonzero(values != values[first][places])[0]):
+        what = "classes" if values.ndim == 1 else "sets of values"
+        raise SurgLaViError(f"{where} gives {video} two different {what} at frame {frames[differing[0]]}.")
+    return Track(video, numbers, values[first], split)
+
+
 def single_track(video: str, marks: Iterable[tuple[int, int]], where: str, split: str | None = None) -> Track:
-    """From pairs of a frame and its class, in any order."""
-    found: dict[int, int] = {}
-    for frame, label in marks:
-        if found.setdefault(frame, label) != label:
-            raise SurgLaViError(f"{where} gives {video} two different classes at frame {frame}.")
-    frames = _sorted_frames(found, video, where)
-    return Track(video, frames, np.array([found[frame] for frame in frames.tolist()], np.int64), split)
+    """From pairs of a frame and its class."""
+    pairs = list(marks)
+    return track_of(video, [frame for frame, _ in pairs], np.array([own for _, own in pairs], np.int64), where, split)
 
 
 def multi_track(
@@ -102,19 +111,10 @@ def multi_track(
             raise SurgLaViError(f"{where} has a score of {score} at frame {frame}.")
         if label is not None:
             row[label] = max(score, row.get(label, score))
-    frames = _sorted_frames(found, video, where)
-    values = np.zeros((len(frames), count))
-    for index, frame in enumerate(frames.tolist()):
-        values[index, list(found[frame])] = list(found[frame].values())
-    return Track(video, frames, values, split)
-
-
-def _sorted_frames(found: Mapping[int, object], video: str, where: str) -> Indices:
-    if not found:
-        raise SurgLaViError(f"{where} has no labelled frame of {video}.")
-    if min(found) < 0 or max(found) > MAX_FRAME:
-        raise SurgLaViError(f"{where} has a frame number outside 0 to {MAX_FRAME:,}.")
-    return np.array(sorted(found), np.int64)
+    values = np.zeros((len(found), count))
+    for index, row in enumerate(found.values()):
+        values[index, list(row)] = list(row.values())
+    return track_of(video, list(found), values, where, split)
 
 
 def place_of_image(name: str) -> tuple[str, int] | None:

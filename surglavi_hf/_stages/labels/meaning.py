@@ -12,7 +12,7 @@ from surglavi_hf._sources.labels.kinds import OUT_OF_BODY, Part, part_of
 from surglavi_hf._sources.labels.marks import Names
 from surglavi_hf._sources.labels.read import Descriptions
 from surglavi_hf._sources.labels.tracks import name_key
-from surglavi_hf._stages.labels.wording import INSTRUMENTS, is_idle, plain_words
+from surglavi_hf._stages.labels.wording import INSTRUMENTS, capitalised, is_idle, plain_words
 
 _NOWHERE = Span(0, 0)
 _DOTTED: dict[int, tuple[str, ...]] = {2: ("phase", "step"), 3: ("phase", "step", "action")}
@@ -62,7 +62,7 @@ class Meanings:
                 for level, piece in zip(_DOTTED[len(pieces)], pieces, strict=True):
                     label = self._single(level, level, piece.strip())
                     yield replace(label, names=(*label.names, (kind, name))) if piece is pieces[-1] else label
-            elif part == "triplet" and len(pieces := re.split(r"\s*[,;|]\s*", name.strip("<>() "))) == 3:
+            elif part in ("triplet", "action") and (pieces := _triplet(name, certain=part == "triplet")):
                 act = {p: (p, piece) for p, piece in zip(("instrument", "verb", "target"), pieces, strict=True)}
                 yield replace(self._act(act), names=((kind, name), *act.values()))
             elif part in ("instrument", "verb", "action", "target") and part not in parts:
@@ -73,7 +73,7 @@ class Meanings:
             yield self._single("action", *parts.pop("action"))
         if parts.keys() == {"instrument"}:
             kind, name = parts["instrument"]
-            yield from (self._single("instrument", kind, one) for one in re.split(r"\s*[,;|+]\s*", name) if one)
+            yield from (self._single("instrument", kind, one) for one in re.split(r"\s*[,;|+]\s*| and ", name) if one)
         elif parts:
             yield self._act(parts)
 
@@ -82,8 +82,10 @@ class Meanings:
         return next((self._descriptions[key] for key in keys if key in self._descriptions), "")
 
     def _words(self, kind: str, name: str) -> tuple[str, str]:
-        """A short name, and the user's sentence if there is one. A description with a full stop is a sentence."""
+        """A short name, and the user's sentence if there is one."""
         described = self._described(kind, name)
+        if re.fullmatch(r"(?i)(the|an?|this)( \S+){4,}(?<![.!])", described):  # a sentence that lacks its full stop
+            described = f"{capitalised(described)}."
         if described and not described.endswith((".", "!", "。")):
             return plain_words(described), ""
         words = f"{kind.replace('_', ' ')} {name}" if name.isdigit() else plain_words(name)
@@ -111,6 +113,12 @@ class Meanings:
         return Label(_NOWHERE, "action" if verb else "other", text, names, description=sentence)
 
 
+def _triplet(name: str, certain: bool) -> list[str]:
+    """The instrument, verb and target in a name such as hook,dissect,cystic_duct."""
+    pieces = re.split(r"\s*[,;|]\s*", name.strip("<>() "))
+    return pieces if len(pieces) == 3 and (certain or INSTRUMENTS & set(plain_words(pieces[0]).lower().split())) else []
+
+
 def _are_paths(names: Iterable[str]) -> bool:
     """Such as Setup.Scope.Scope Insertion."""
     pieces = [name.split(".") for name in names]
@@ -130,7 +138,7 @@ def _recognised(names: Iterable[str]) -> Part | None:
         return "other"
     if all(text in _benchmark_phases() for text in words):
         return "phase"
-    return "instrument" if all(text.split()[-1] in INSTRUMENTS for text in words) else None
+    return "instrument" if all(text.lower().split()[-1] in INSTRUMENTS for text in words) else None
 
 
 def merged(labels: Iterable[Label]) -> tuple[Label, ...]:

@@ -80,7 +80,7 @@ def match_labels(sources: Sequence[Path], videos: Sequence[Video], options: Labe
     for marks, fit in zip(found, fits, strict=True):
         if fit and fit[1] == closest[marks.file, fit[0].id]:  # case7 is not video7, in a file that has both
             video = fit[0]
-        elif alone and marks.video is None and not any(character.isdigit() for character in marks.file.stem):
+        elif alone and _may_be_for(marks, videos[0]):
             video = videos[0]
         else:
             strays.append(Path(marks.video or marks.file.stem).name)
@@ -103,6 +103,13 @@ def match_labels(sources: Sequence[Path], videos: Sequence[Video], options: Labe
     return matched
 
 
+def _may_be_for(marks: Marks, video: Video) -> bool:
+    """Of the only video: the labels name no other, or name a part of its name, as VID73 is of vid73_stills."""
+    name = marks.video or marks.file.stem
+    is_numbered = any(character.isdigit() for character in name)
+    return f"_{name}_".casefold() in f"_{video.path.stem}_".casefold() if is_numbered else marks.video is None
+
+
 def place_labels(
     matched: Matched, durations: Mapping[str, int], frame_times: Callable[[str], FrameTimes], warn: Warn
 ) -> tuple[dict[str, tuple[Label, ...]], dict[str, str]]:
@@ -111,7 +118,7 @@ def place_labels(
     _stop_if_in_doubt(present, durations, frame_times)
     meanings = matched.meanings
     if meanings.unknown:
-        result = "actions" if meanings.unknown_as == "action" else "labels that make no clip, caption or question"
+        result = "actions" if meanings.unknown_as == "action" else "plain labels, which are published and make no clip"
         warn(
             f"The kinds {_some(meanings.unknown)} are read as {result}. To change that, add "
             f"--label-kind {meanings.unknown[0]}=phase, or step, action, instrument or ignore."
@@ -121,6 +128,12 @@ def place_labels(
     for video, own in present.items():
         if any(marks.stills and len(marks.stills) == len(frame_times(video)()) for marks in own):
             warn(f"{video} has as many frames as are labelled, so it is taken to be made of just those, in order.")
+        for marks in (marks for marks in own if marks.scale.assumed and marks.scale.rate == "video" and marks.marks):
+            if all(mark.end and 2 * mark.end < len(frame_times(video)()) for mark in marks.marks):
+                warn(
+                    f"The frames in {marks.file.name} end before half of {video} is over. "
+                    "If they were counted at a lower rate than the video's, add --label-fps."
+                )
     labels, faults = {}, dict(matched.faults)
     for video, own in present.items():
         try:
