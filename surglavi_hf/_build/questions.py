@@ -14,6 +14,7 @@ from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.captions.asking import Asker
 from surglavi_hf._stages.corrections.apply import Correction, correct_caption, without_identifiers
+from surglavi_hf._stages.labels.segments import FROM_LABELS
 from surglavi_hf._stages.privacy.identifiers import redact
 from surglavi_hf._stages.questions.facts import Facts
 from surglavi_hf._stages.questions.from_labels import label_questions
@@ -54,9 +55,18 @@ def ask_of_narration(video: Video, asker: Asker, settings: VideoSettings) -> Vid
 
 
 def _barred(video: Video) -> list[Span]:
-    """What no question may show or cite: rows that a reviewer rejected, and what is private or out of the body."""
-    rejected = (row.span for row in video.segments if row.reason == Reason.REVIEWER)
-    return [*rejected, *video.edits.blocked, *(label.span for label in video.labels if label.role == "out_of_body")]
+    """What no question may show or cite: what a reviewer disputed, and what is private or out of the body."""
+    disputed = (span for row in video.segments if row.review for span in _disputed(row))
+    return [*disputed, *video.edits.blocked, *(label.span for label in video.labels if label.role == "out_of_body")]
+
+
+def _disputed(row: Segment) -> list[Span]:
+    """The time that a reviewer cut off or added. All of a row that was rejected, or whose labels were reworded."""
+    built = Span(*map(int, row.id.rpartition(":")[2].split("-")))
+    if row.reason == Reason.REVIEWER or (row.text_source, row.caption_source) == (FROM_LABELS, "reviewer"):
+        return [built, row.span]
+    edges = sorted((built.start, row.span.start)), sorted((built.end, row.span.end))
+    return [Span(start, end) for start, end in edges if start < end]
 
 
 def _passages(video: Video) -> Iterator[dict[int, Sentence]]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
+
 from surglavi_hf._files import SideFiles
 from surglavi_hf._records import Failure
 from surglavi_hf._release.flags import Flag
@@ -21,8 +23,8 @@ Row = dict[str, Any]
 class Draft:
     manifest: Manifest
     layout: Layout
-    rows: Callable[[str, str], Iterator[Row]]
-    """Of a config and a split. They are made as they are asked for, so images are never all in memory."""
+    rows: Callable[[str, str], Iterator[Row | pa.Table]]
+    """Of a config and a split, singly or as whole row groups. They are made on request, and so never all in memory."""
     failures: list[Failure] = field(default_factory=list)
     side_files: SideFiles = field(default_factory=dict)
     report: dict[str, Any] | None = None

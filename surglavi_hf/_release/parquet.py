@@ -16,11 +16,13 @@ GROUP_BYTES = 12_000_000  # writing a group takes several times its size in memo
 _GROUP_ROWS_WITH_MEDIA, _GROUP_ROWS = 100, 10_000
 
 
-def write_shards(rows: Iterable[Row], features: Features, folder: Path, split: str) -> tuple[list[Path], int]:
+def write_shards(
+    rows: Iterable[Row | pa.Table], features: Features, folder: Path, split: str
+) -> tuple[list[Path], int]:
     """Return the files and the number of rows. No rows give no file, since an empty one breaks `load_dataset`."""
     schema, count = features.arrow_schema, 0
     paths: list[Path] = []
-    groups = (_table(group, schema) for group in _row_groups(iter(rows)))
+    groups = _row_groups(iter(rows), schema)
     for first in groups:
         folder.mkdir(parents=True, exist_ok=True)
         paths.append(folder / f"{split}-{len(paths):05}")
@@ -44,16 +46,18 @@ def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist(rows, schema)
 
 
-def _row_groups(rows: Iterator[Row]) -> Iterator[list[Row]]:
+def _row_groups(rows: Iterator[Row | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
     for first in rows:
-        if not (size := _media_bytes(first)):
-            yield [first, *islice(rows, _GROUP_ROWS - 1)]
-            continue
-        group = [first]
-        while size < GROUP_BYTES and len(group) < _GROUP_ROWS_WITH_MEDIA and (row := next(rows, None)):
-            group.append(row)
-            size += _media_bytes(row)
-        yield group
+        if isinstance(first, pa.Table):
+            yield first
+        elif not (size := _media_bytes(first)):
+            yield _table([first, *islice(rows, _GROUP_ROWS - 1)], schema)
+        else:
+            group = [first]
+            while size < GROUP_BYTES and len(group) < _GROUP_ROWS_WITH_MEDIA and (row := next(rows, None)):
+                group.append(row)
+                size += _media_bytes(row)
+            yield _table(group, schema)
 
 
 def _media_bytes(row: Row) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import pyarrow as pa
+
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest, value_digest, write_text
 from surglavi_hf._release.card import write_card
@@ -22,11 +24,11 @@ def write_release(draft: Draft, out: Path, reporter: Reporter, templates: Path |
     with replacing(out, reporter) as folder, reporter.task("Writing the release", manifest.rows) as set_done:
         written = 0
 
-        def rows(config: Config, split: str) -> Iterator[Row]:
+        def rows(config: Config, split: str) -> Iterator[Row | pa.Table]:
             nonlocal written
             for row in draft.rows(config.name, split):
-                written += 1
-                if written % 16 == 0:
+                written += 1 if isinstance(row, dict) else len(row)
+                if written % 16 == 0 or not isinstance(row, dict):
                     set_done(min(written, manifest.rows))
                 yield row
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.reader import StoredRelease
-from surglavi_hf._release.remake.stored import MEDIA, SOURCE, layout_of, row_digest, stored_rows
+from surglavi_hf._release.remake.stored import MEDIA, SOURCE, layout_of, row_digest, stored_rows, without_media
 
 FORMAT_VERSION = 1
 _MOST_SHOWN = 10
@@ -144,7 +144,8 @@ def _compare_rows(old: StoredRelease, new: StoredRelease, media: bool) -> tuple[
 
     def read(side: int, name: str) -> Iterator[tuple[str, Row]]:
         config = _config(layouts[side], name)
-        for _, row in stored_rows((old, new)[side], config, media=media) if config else ():
+        columns = without_media(config) if config and not media else None
+        for _, row in stored_rows((old, new)[side], config, columns=columns) if config else ():
             yield row.get("id") or row["video"], _comparable(row, ignored)
 
     for name in (*counted, *beside):

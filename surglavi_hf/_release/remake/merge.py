@@ -14,7 +14,16 @@ from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.grouping import settle_splits
 from surglavi_hf._release.remake.licences import merged_licence
 from surglavi_hf._release.remake.parts import NOT_SELECTED, manifest_of, part_of_each_video, parts_of, relinked
-from surglavi_hf._release.remake.stored import OUTLINE, SOURCE, Taken, layout_of, make_draft, row_digest, stored_rows
+from surglavi_hf._release.remake.stored import (
+    OUTLINE,
+    SOURCE,
+    Taken,
+    layout_of,
+    make_draft,
+    row_digest,
+    stored_rows,
+    without_media,
+)
 from surglavi_hf._release.segments import outline
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.locate import part_slug
@@ -131,7 +140,7 @@ def _take_rows(sources: Sequence[Taken], layout: Layout, reporter: Reporter) -> 
                 for video, row in _outlines(source, config):
                     if row["id"] in repeats:
                         continue
-                    part, new = source.part_of(row), _built_as(row["id"], source)
+                    part, new = source.part_of(row.get(SOURCE)), _built_as(row["id"], source)
                     new = _free(new + _suffix(part), ids) if new in ids else new
                     ids.add(new)
                     source.ids[row["id"]] = new
@@ -161,7 +170,8 @@ def _repeats(sources: Sequence[Taken], config: Config, shared: set[str]) -> Iter
     seen: set[tuple[tuple[str, str], bytes]] = set()
     for source, own in zip(sources, keys, strict=True):
         contested = [row for row, key in own.items() if holders[key] > 1]
-        rows = stored_rows(source.release, config, media=False, among=("id", contested)) if contested else ()
+        columns = without_media(config)
+        rows = stored_rows(source.release, config, columns=columns, among=("id", contested)) if contested else ()
         contents = {row["id"]: (own[row["id"]], _content(row)) for _, row in rows}
         yield {row for row, content in contents.items() if content in seen}
         seen.update(contents.values())

@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import groupby
-from pathlib import Path
+from itertools import groupby, zip_longest
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._records import Segment
+from surglavi_hf._records import Segment, Span
 from surglavi_hf._release.draft import Draft, count_reasons
 from surglavi_hf._release.layout import Layout, Row
 from surglavi_hf._release.manifest import VideoEntry
@@ -73,23 +73,32 @@ def select(
 
 
 def _listed(release: StoredRelease, names: Collection[str], reporter: Reporter) -> list[str]:
-    """The videos that go by these names, file names, YouTube ids or URLs. Of a table's row, the first cell counts."""
+    """The videos that go by these names, file names, YouTube ids or URLs. Of a table, the best column counts."""
     known = defaultdict(list)
     for video in release.manifest.videos:
         for key in filter(None, (video.id.casefold(), video.youtube_id)):
             known[key].append(video.id)
 
-    def find(line: str) -> list[str] | None:
-        cell = re.split(r"[,;|\t]", line)[0].strip().strip("\"'")
-        keys = (tidy(line).casefold(), tidy(cell).casefold(), youtube_id_in(cell), tidy(Path(cell).stem).casefold())
-        return next((known[key] for key in keys if key and key in known), None)
+    def find(cell: str) -> list[str]:
+        cell = tidy(cell).strip("\"'")
+        keys = (cell.casefold(), youtube_id_in(cell), PureWindowsPath(cell).stem.casefold())
+        return next((known[key] for key in keys if key and key in known), [])
 
-    found = {name: find(name) for name in names if name.strip(" ,;|\t") and not name.lstrip().startswith("#")}
+    lines = [name for name in names if name.strip(" ,;|\t") and not name.lstrip().startswith("#")]
+    columns = [lines, *zip_longest(*(re.split(r"[,;|\t]", line) for line in lines), fillvalue="")]
+    cells = max(columns, key=lambda column: sum(bool(find(cell)) for cell in column))
+    found = {line: find(line) or find(cell) for line, cell in zip(lines, cells, strict=True)}
     if not any(found.values()):
         raise SurgLaViError(f"{release.name} has none of the {len(found):,} videos that are listed.")
     if unknown := sorted(name for name, videos in found.items() if not videos):
         reporter.warn(f"Listed, but not in {release.name} ({len(unknown):,}): {', '.join(unknown[:10])}.")
-    return [video for videos in found.values() for video in videos or ()]
+    return [video for videos in found.values() for video in videos]
+
+
+def _beside(question: Span, clips: Collection[Outline]) -> set[str]:
+    """A question has no level or caption, so it goes with each row that it overlaps, or else with the nearest."""
+    gaps = {clip.id: max(clip.span.start - question.end, question.start - clip.span.end) for clip in clips}
+    return {row for row, gap in gaps.items() if gap < 0} or {min(gaps, key=gaps.__getitem__)}
 
 
 class _Selection:
@@ -103,6 +112,7 @@ class _Selection:
         self.kept: dict[Place, list[Outline]] = defaultdict(list)
         self.by_part: Counter[str] = Counter()
         self._dropped: dict[Place, list[Outline]] = defaultdict(list)
+        self._all: dict[Place, list[Outline]] = defaultdict(list)
         self._questions: list[str] = []
         self._empty: Counter[str] = Counter()
         self._off_disk: Counter[str] = Counter()
@@ -112,6 +122,8 @@ class _Selection:
         seen = 0
         for place, rows in self._by_video(self._layout.kept_config):
             passed = []
+            if self._release.question_configs:
+                self._all[place] += map(outline, rows)
             for row in rows:
                 if not (failed := self._failed_by(place, row)):
                     passed.append(row)
@@ -136,10 +148,9 @@ class _Selection:
         for config in self._release.question_configs:
             for place, rows in self._by_video(config):
                 if place in self.kept:
-                    # A question has no level or caption, so it goes with any chosen row that it overlaps.
-                    spans = [clip.span for clip in self.kept[place]]
-                    is_whole = len(spans) == entries[place].rows
-                    self._questions += [r["id"] for r in rows if is_whole or any(map(outline(r).span.overlaps, spans))]
+                    chosen = {clip.id for clip in self.kept[place]}
+                    clips = self._all[place]
+                    self._questions += [row["id"] for row in rows if chosen & _beside(outline(row).span, clips)]
 
     def remarks(self) -> Iterator[str]:
         for column, count in self._empty.items():

@@ -1,18 +1,24 @@
 """The rows of stored releases in today's columns, and a draft that takes some of them."""
 
 import hashlib
+import marshal
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from surglavi_hf._release.columns import extra_column_name
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest, VideoEntry
-from surglavi_hf._release.reader import Among, StoredRelease
+from surglavi_hf._release.reader import Among, StoredRelease, _as_rows
 from surglavi_hf._release.source_videos import carried_videos, source_files
+from surglavi_hf._release.splits import SPLITS
 
 Place = tuple[str, str]
 """A video's id and split. An import that kept a leaking split has one id in several."""
@@ -38,31 +44,45 @@ class Taken:
     part_names: dict[str, str] = field(default_factory=dict)
     """In a merge, the new name of each of its parts."""
 
-    def part_of(self, row: Row) -> str:
-        return self.part_names.get(row.get(SOURCE, "")) or next(iter(self.part_names.values()))
+    def part_of(self, old_name: str | None) -> str:
+        return self.part_names.get(old_name or "") or next(iter(self.part_names.values()))
 
-    def rows(self, config: Config, split: str) -> Iterator[Row]:
-        old_splits = {old_split for (_, old_split), entry in self.videos.items() if entry.split == split}
-        among = ("video", {video for video, _ in self.videos})
-        for old_split, row in stored_rows(self.release, config, old_splits, among=among):
-            place = row["video"], old_split
-            if (entry := self.videos.get(place)) is None or entry.split != split:
-                continue
-            if "id" not in row:
-                if place in self.described_elsewhere:
-                    continue
-            elif self.ids is not None:
-                if row["id"] not in self.ids:
-                    continue
-                row["id"] = self.ids[row["id"]]
-            row["video"] = entry.id
-            if SOURCE in row and self.part_names:
-                row[SOURCE] = self.part_of(row)
-            if "parent_id" in row:
-                row["parent_id"] = self.parents.get(row["id"], row["parent_id"])
-            if config.select is None:
-                row |= {"rows": entry.rows, "group_number": entry.group}
-            yield row
+    def tables(self, config: Config, split: str) -> Iterator[pa.Table]:
+        """Only the columns that change pass through Python."""
+        has_ids = "id" in config.columns
+        for old_split in SPLITS:
+            entries = {
+                old: entry
+                for (old, was), entry in self.videos.items()
+                if (was, entry.split) == (old_split, split) and (has_ids or (old, was) not in self.described_elsewhere)
+            }
+            for table in _stored_tables(self.release, config, old_split, None, ("video", entries)) if entries else ():
+                if has_ids and self.ids is not None:
+                    table = _with(table, "id", map(self.ids.get, _values(table, "id")))
+                    table = table.filter(table["id"].is_valid())
+                if len(table):
+                    yield self._renamed(table, [entries[old] for old in _values(table, "video")])
+
+    def _renamed(self, table: pa.Table, videos: Sequence[VideoEntry]) -> pa.Table:
+        table = _with(table, "video", (video.id for video in videos))
+        if SOURCE in table.column_names and self.part_names:
+            table = _with(table, SOURCE, map(self.part_of, _values(table, SOURCE)))
+        if "parent_id" in table.column_names and self.parents:
+            table = _with(table, "parent_id", map(self.parents.get, _values(table, "id"), _values(table, "parent_id")))
+        if "group_number" in table.column_names:
+            table = _with(table, "rows", (video.rows for video in videos))
+            table = _with(table, "group_number", (video.group for video in videos))
+        return table
+
+
+def _values(table: pa.Table, column: str) -> list[Any]:
+    """Of a text column. NumPy gives them faster than `to_pylist`."""
+    return list(table[column].to_numpy())
+
+
+def _with(table: pa.Table, column: str, values: Iterable[Any]) -> pa.Table:
+    own = table.field(column)
+    return table.set_column(table.column_names.index(column), own, pa.array(list(values), own.type))
 
 
 def draft_of_videos(release: StoredRelease, keep: Callable[[VideoEntry], bool]) -> Draft:
@@ -85,9 +105,9 @@ def draft_of_videos(release: StoredRelease, keep: Callable[[VideoEntry], bool]) 
 def make_draft(manifest: Manifest, layout: Layout, sources: Sequence[Taken]) -> Draft:
     """`manifest` says how the rows were made. What it says of videos, rows and files is filled in here."""
 
-    def rows(config: str, split: str) -> Iterator[Row]:
+    def rows(config: str, split: str) -> Iterator[pa.Table]:
         for source in sources:
-            yield from source.rows(layout.config(config), split)
+            yield from source.tables(layout.config(config), split)
 
     videos = {(video.id, video.split): video for source in sources for video in source.videos.values()}
     met = {reason for video in videos.values() for reason in video.dropped}
@@ -118,49 +138,64 @@ def layout_of(releases: Sequence[StoredRelease], with_source: bool = False) -> L
 
 
 def row_digest(row: Row) -> bytes:
-    """Independent of the order of its columns."""
-    return hashlib.sha256(repr(sorted(row.items())).encode()).digest()[:16]
+    """Independent of the order of its columns. Version 2 of marshal writes equal values as equal bytes."""
+    return hashlib.sha256(marshal.dumps(sorted(row.items()), 2)).digest()[:16]
 
 
 def stored_rows(
     release: StoredRelease,
     config: Config,
-    splits: Collection[str] | None = None,
     *,
-    media: bool = True,
     columns: Collection[str] | None = None,
     among: Among | None = None,
 ) -> Iterator[tuple[str, Row]]:
-    """Each row with its split, and with just the config's columns, whichever version wrote it."""
-    if config.name not in release.manifest.configs:
+    """Each row with its split."""
+    for split in SPLITS:
+        for table in _stored_tables(release, config, split, columns, among):
+            yield from zip(repeat(split), _as_rows(table))
+
+
+def without_media(config: Config) -> list[str]:
+    return [name for name in config.features if name not in MEDIA]
+
+
+def _stored_tables(
+    release: StoredRelease, config: Config, split: str, columns: Collection[str] | None, among: Among | None
+) -> Iterator[pa.Table]:
+    """A row group at a time, with the config's columns or those of them that are named, whichever version wrote it."""
+    entry = release.manifest.configs.get(config.name)
+    if not entry or split not in entry.splits:
         return
-    wanted = [name for name in (*config.columns, *config.extra_columns) if media or name not in MEDIA]
-    wanted = [name for name in wanted if columns is None or name in columns]
-    stored = release.columns(config.name)
-    renamed = {name: extra_column_name(name) for name in stored if name not in config.columns}
-    renamed = {old: new for old, new in renamed.items() if new in wanted}
-    lacking = [name for name in wanted if name not in stored and name not in renamed.values()]
-    fill = {name: _default(name, release.manifest) for name in lacking}
-    read = [name for name in stored if name in wanted or name in renamed]
-    for split in release.splits(config.name):
-        if splits is None or split in splits:
-            for row in release.rows(config.name, split, read, among):
-                for old, new in renamed.items():
-                    row[new] = row.pop(old)
-                for name, value in fill.items():
-                    row[name] = value(row)
-                if "labels" in row and config.label_kinds:
-                    row["labels"] = {kind: (row["labels"] or {}).get(kind, []) for kind in config.label_kinds}
-                yield split, row
+    schema = config.features.arrow_schema
+    schema = schema if columns is None else pa.schema(own for own in schema if own.name in columns)
+    values = pa.array(list(among[1]), pa.string()) if among else None
+    for name in entry.splits[split].files:
+        with release._parquet(name) as file:
+            names = {old: old if old in config.columns else extra_column_name(old) for old in file.schema_arrow.names}
+            read = [old for old, new in names.items() if new in schema.names]
+            for group in range(file.num_row_groups):
+                table = file.read_row_group(group, read).rename_columns([names[old] for old in read])
+                table = table.filter(pc.is_in(table[among[0]], values)) if among else table
+                yield pa.table([_column(table, own, release.manifest) for own in schema], schema=schema)
 
 
-def _default(column: str, manifest: Manifest) -> Callable[[Row], Any]:
-    """The value of a column that the stored release does not have."""
-    masks = {video.id: [list(box) for box in video.masks] for video in manifest.videos}
-    known: dict[str, Callable[[Row], Any]] = {
-        "masks": lambda row: masks.get(row["video"], []),
-        "caption": lambda row: row.get("narration"),
-        "caption_source": lambda row: "narration",
-        "language": lambda row: manifest.settings.get("language", "en"),
-    }
-    return known.get(column, lambda row: None)
+def _column(table: pa.Table, wanted: pa.Field, manifest: Manifest) -> pa.Array | pa.ChunkedArray:
+    """As it is stored, or else as the release would have had it."""
+    if wanted.name == "labels":
+        stored = table.select(["labels"]).flatten() if "labels" in table.column_names else pa.table({})
+        kinds = [
+            stored[name].combine_chunks()
+            if (name := f"labels.{kind.name}") in stored.column_names
+            else pa.repeat(pa.scalar([], kind.type), len(table))
+            for kind in wanted.type
+        ]
+        return pa.StructArray.from_arrays(kinds, fields=list(wanted.type))
+    if wanted.name in table.column_names:
+        return table[wanted.name]
+    if wanted.name == "caption":
+        return table["narration"]
+    if wanted.name == "masks":
+        masks = {video.id: video.masks for video in manifest.videos}
+        return pa.array([masks.get(video, []) for video in _values(table, "video")], wanted.type)
+    usual = {"caption_source": "narration", "language": manifest.settings.get("language", "en")}
+    return pa.repeat(pa.scalar(usual.get(wanted.name), wanted.type), len(table))

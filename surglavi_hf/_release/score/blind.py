@@ -113,5 +113,11 @@ def _open(name: str, train: Sequence[QaRow], test: Sequence[QaRow], rater: Rater
             marks[key] = rater(row, prediction)
         return marks[key]
 
-    drawn = (mark(row, answer) for row in test for answer in chance.sample(answers, min(len(answers), _GUESSES)))
+    def drawn_for(row: QaRow) -> list[str]:
+        """An answer about another instrument than the one in the question is no guess that anyone would make."""
+        subject = row["answer"].split()[:2] if name == "instrument_action" else []
+        fitting = [answer for answer in answers if answer.split()[: len(subject)] == subject] or answers
+        return chance.sample(fitting, min(len(fitting), _GUESSES))
+
+    drawn = (fmean(mark(row, answer) for answer in drawn_for(row)) for row in test)
     return Baseline(name, len(test), fmean(mark(row, guess(row["question"])) for row in test), fmean(drawn))

@@ -122,10 +122,12 @@ def table_marks(path: Path, rows: Sequence[Row], options: LabelOptions, usual: U
         if first < 0 or (last is not None and last < first):
             raise SurgLaViError(f"{where}: it runs from {first:g} to {last or first:g}, which is no span of a video.")
         lines[name].append(_Line(first, last, _names(row, kinds, ticked)))
-        rates |= {name: read_number(row.cells[column], where) for column in columns["rate"] if row.cells[column]}
+        for rate in filter(None, (row.cells[column] for column in columns["rate"])):
+            rates[name] = read_number(rate, where)
     scale = _scale(path, rows, start, edge, options, usual)
     included = scale.unit == "frames" and end in columns["end"] and _includes_ends(list(lines.values()))
-    stated = {name: Scale("frames", rate) for name, rate in rates.items() if scale.unit == "frames"}
+    rates = rates if scale.unit == "frames" else {}
+    stated = {v: Scale("frames", rate, options.first_frame or 0) for v, rate in rates.items() if rate}
     return [Marks(path, v, stated.get(v, scale), tuple(_marks(own, included)), notes) for v, own in lines.items()]
 
 
