@@ -48,6 +48,15 @@ def prepare(data, scratch):
     return truth
 
 
+def write_frame_lines(truth, folder):
+    """The phases again as Cholec80 gives them, with a line for each of its 25 frames a second."""
+    folder.mkdir(exist_ok=True)
+    for video, own in truth.rows.items():
+        phases = ((start, end, names[0]) for start, end, names in own if len(names) == 1)
+        lines = (f"{frame}\t{name}\n" for start, end, name in phases for frame in range(25 * start, 25 * end))
+        (folder / f"{video}-phase.txt").write_text("Frame\tPhase\n" + "".join(lines))
+
+
 def main(data, scratch):
     truth, release = prepare(data, scratch), scratch / "release"
 
@@ -55,14 +64,19 @@ def main(data, scratch):
         options |= {"labels": scratch / "labels", "work": scratch / "work", "workers": 1, "progress": False}
         return HierarchyBuilder(scratch / "videos", val_fraction=0.2, **options).write_release(release)
 
+    seconds = {video: truth.seconds(video) for video in truth.rows}
+
     def ask():
-        seconds = {video: truth.seconds(video) for video in truth.rows}
         for video, labels in placed(scratch / "labels", seconds)[0].items():
             label_questions(Facts(labels, (), seconds[video] * 1000, 4, video), 1, True)
 
     timed("First build, which reads and fingerprints the videos", build)
     timed("The same again, so apart from frames", build)
     timed("Drawing the questions, apart from frames", ask)
+    write_frame_lines(truth, scratch / "frame_lines")
+    timed(
+        "Reading the phases from files with a line for every frame", partial(placed, scratch / "frame_lines", seconds)
+    )
     timed("With the frames of the questions, and two of each clip", partial(build, questions=True, embed_frames=2))
 
     def shown(row):

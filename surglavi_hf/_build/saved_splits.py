@@ -73,6 +73,9 @@ def split_corpus(
 
     drawn = split_videos(list(map(member, corpus.videos)), settings, work, reporter)
     corpus = corpus.map(lambda v: replace(v, split=drawn.splits[v.id], group_number=drawn.group_numbers[v.id]))
+    asked = {video.split for video in corpus.videos if video.questions}
+    for split in sorted({video.split for video in corpus.videos if video.kept and asked} - asked):
+        reporter.warn(f"The qa config has no {split} split: none of the videos in it gives a question.")
     return corpus.noting(settings=drawn.terms)
 
 

@@ -14,7 +14,7 @@ def find_repeats(subject: Subject) -> Iterator[Finding]:
     yield from if_any("repeated_ids", "Rows share an id.", _after_the_first((i.name, i) for i in subject.items))
     # Without a video and times, only the frames can say that two rows are one.
     placed = (i for i in subject.items if (i.video and i.span and i.span.length) or i.name in subject.pictures)
-    keys = (((i.split, i.video, i.level, i.span, i.text, subject.pictures.get(i.name)), i) for i in placed)
+    keys = (((i.split, i.video, i.level, i.span, i.question, i.text, subject.pictures.get(i.name)), i) for i in placed)
     advice = " They are the source's own, and --drop-repeats leaves them out." * subject.repeats_are_inherited
     message = f"Rows repeat the video, times and text of an earlier row.{advice}"
     yield from if_any("repeated_rows", message, _after_the_first(keys), not subject.repeats_are_inherited)

@@ -21,6 +21,12 @@ _PROBLEMS = {
 }
 
 
+def _is_spoken(record: ChatRecord) -> bool:
+    """Our captions from labels, and our answers to questions, are alike in all videos."""
+    metadata = record.raw.get("metadata")
+    return record.text_source != "labels" and not (isinstance(metadata, dict) and ":qa:" in str(metadata.get("id")))
+
+
 def read_records(name: str, records: Sequence[ChatRecord], reporter: Reporter) -> Subject:
     subject, hashes, causes = Subject(name), dict[Path, str | None](), []
     paths = list(dict.fromkeys(path for record in records for path in record.images))
@@ -35,7 +41,11 @@ def read_records(name: str, records: Sequence[ChatRecord], reporter: Reporter) -
     wrong: dict[str, list[str]] = defaultdict(list)
     users: dict[Path, list[Item]] = defaultdict(list)
     for record in records:
-        item = Item(f"{record.file}:{record.line}", record.split, record.video, record.span, record.answer)
+        item = Item(
+            *(f"{record.file}:{record.line}", record.split, record.video, record.span, record.answer),
+            is_spoken=_is_spoken(record),
+            question=record.question,
+        )
         subject.items.append(item)
         problems = {
             "times": record.span and not 0 <= record.span.start <= record.span.end,

@@ -24,6 +24,7 @@ class Item:
     level: str = "window"
     procedure: str | None = None
     is_spoken: bool = True
+    question: str = ""
 
 
 @dataclass

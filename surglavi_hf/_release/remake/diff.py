@@ -126,7 +126,7 @@ def compare(old: StoredRelease, new: StoredRelease, media: bool = True) -> Relea
         edits,
         masks,
         [video for video in both if before[video].sha256 != after[video].sha256],
-        _differing(_settings(old.manifest), _settings(new.manifest)),
+        _differing(_settings(old.manifest, new.manifest), _settings(new.manifest, old.manifest)),
     )
 
 
@@ -200,11 +200,14 @@ def _splits(manifest: Manifest) -> dict[str, str]:
     return splits
 
 
-def _settings(manifest: Manifest) -> dict[str, Any]:
+def _settings(manifest: Manifest, other: Manifest) -> dict[str, Any]:
+    """Without those that the version which made the other did not know."""
+    known = (manifest if manifest.made_with == other.made_with else other).settings
+    settings = {name: value for name, value in manifest.settings.items() if name in known}
     models = {f"{role} model": model for role, model in manifest.models.items()}
     configs = [name for name, config in manifest.configs.items() if not config.on_request]
     parts = {f"part {part.name}": part.selections or "all rows" for part in manifest.parts}
-    return manifest.settings | models | {"license": manifest.license, "configs": configs, "parts": parts or None}
+    return settings | models | {"license": manifest.license, "configs": configs, "parts": parts or None}
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:

@@ -150,6 +150,11 @@ def _take_rows(sources: Sequence[Taken], layout: Layout, reporter: Reporter) -> 
                         by_part[part] += 1
                         by_video[video] += 1
             set_done(done)
+    if versions := sorted(shared & renamed):
+        reporter.warn(
+            f"Videos whose rows differ between the releases ({len(versions):,}): {', '.join(versions[:6])}. Both "
+            "versions are taken, even of a row that a reviewer rejected or corrected in one of them."
+        )
     _recount(sources, layout, shared | renamed, by_video)
     return by_part
 
