@@ -18,6 +18,8 @@ from PIL import Image
 from surglavi_hf import HierarchyBuilder
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._release.score.questions import release_baselines
+from surglavi_hf._sources.labels.marks import LabelOptions
+from surglavi_hf._sources.labels.read import label_files, read_label_file
 from surglavi_hf._stages.questions.facts import Facts
 from surglavi_hf._stages.questions.from_labels import label_questions
 from tests.support.labels import Truth, placed, stored_rows, write_table
@@ -64,9 +66,8 @@ def main(data, scratch):
         options |= {"labels": scratch / "labels", "work": scratch / "work", "workers": 1, "progress": False}
         return HierarchyBuilder(scratch / "videos", val_fraction=0.2, **options).write_release(release)
 
-    seconds = {video: truth.seconds(video) for video in truth.rows}
-
     def ask():
+        seconds = {video: truth.seconds(video) for video in truth.rows}
         for video, labels in placed(scratch / "labels", seconds)[0].items():
             label_questions(Facts(labels, (), seconds[video] * 1000, 4, video), 1, True)
 
@@ -74,9 +75,8 @@ def main(data, scratch):
     timed("The same again, so apart from frames", build)
     timed("Drawing the questions, apart from frames", ask)
     write_frame_lines(truth, scratch / "frame_lines")
-    timed(
-        "Reading the phases from files with a line for every frame", partial(placed, scratch / "frame_lines", seconds)
-    )
+    files = label_files([scratch / "frame_lines"])
+    timed("Reading Cholec80's form of the phases", lambda: [read_label_file(path, LabelOptions()) for path in files])
     timed("With the frames of the questions, and two of each clip", partial(build, questions=True, embed_frames=2))
 
     def shown(row):

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from surglavi_hf import HierarchyBuilder, Release, SurgLaViError, WindowsBuilder
+from surglavi_hf._records import Decision, Span
 from surglavi_hf._release.review_folder import Entry, append_entry, review_folder_of
 from surglavi_hf._stages.corrections.apply import Correction, Replacement
 from tests.support.decisions import FACE, NAME, OVERLAY, judge, rule
@@ -96,12 +97,13 @@ def test_bad_predictions_are_refused(lab, tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("format", ["opensurgery", "llamafactory", "trl", "axolotl", "qwen-vl"])
-def test_every_export_carries_the_questions(lab, tmp_path, format):
+def test_every_export_carries_the_questions(lab, cli, tmp_path, format):
     Release.open(lab[0] / "r").export(format, tmp_path / "e", config="qa")
     text = next((tmp_path / "e").glob("val.json*")).read_text()
     for row in stored_rows(lab[0] / "r", "qa", ["validation"]):
         assert json.dumps(row["question"])[1:-1] in text
         assert json.dumps(row["answer"]) in text
+    assert format != "trl" or cli("check", tmp_path / "e").status == 0
 
 
 def test_what_a_reviewer_decides_holds_for_captions_and_questions(tmp_path):
@@ -129,14 +131,18 @@ def test_what_a_reviewer_decides_holds_for_captions_and_questions(tmp_path):
 
     rows = rebuild()
     assert (shows(rows, 21, 24), shows(rows, 35, 40), min(map(corner, rows)) > 40) == (True, True, True)
+    assert (shows(rows, 0, 2), shows(rows, 10, 15)) == (True, True)
     assert ("quillfeather" in published(), "closure" in published()) == (True, True)
     judge(release, "op:window:35000-40000")
+    for row, decision in (("0-5000", Decision(span=Span(2000, 5000))), ("10000-15000", Decision(caption="Other."))):
+        append_entry(review_folder_of(release), Entry(row=f"op:window:{row}", decision=decision))
     for flag in (FACE, NAME, OVERLAY):
         rule(release, "op", flag)
     correction = Correction(replacement=Replacement("closure", "sealing"))
     append_entry(review_folder_of(release), Entry(number=1, correction=correction))
     rows = rebuild()
     assert (len(rows) > 15, shows(rows, 21, 24), shows(rows, 35, 40)) == (True, False, False)
+    assert (shows(rows, 0, 2), shows(rows, 2, 5), shows(rows, 10, 15)) == (False, True, False)
     assert max(map(corner, rows)) < 40
     assert "quillfeather" not in published()
     assert "sealing" in stored_rows(release, "windows")[-1]["narration"]

@@ -85,8 +85,8 @@ def _listed(release: StoredRelease, names: Collection[str], reporter: Reporter) 
         return next((known[key] for key in keys if key and key in known), [])
 
     lines = [name for name in names if name.strip(" ,;|\t") and not name.lstrip().startswith("#")]
-    columns = [lines, *zip_longest(*(re.split(r"[,;|\t]", line) for line in lines), fillvalue="")]
-    cells = max(columns, key=lambda column: sum(bool(find(cell)) for cell in column))
+    columns = zip_longest(*(re.split(r"[,;|\t]", line) for line in lines), fillvalue="")
+    cells = max(columns, key=lambda column: sum(bool(find(cell)) for cell in column), default=())
     found = {line: find(line) or find(cell) for line, cell in zip(lines, cells, strict=True)}
     if not any(found.values()):
         raise SurgLaViError(f"{release.name} has none of the {len(found):,} videos that are listed.")

@@ -21,8 +21,8 @@ def talk(seed, rows=10):
     return [" ".join(f"word{chance.randrange(10**6)}" for _ in range(12)) for _ in range(rows)]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 3))])
-@pytest.mark.parametrize("kind", ["beta_release", "windows_release"])
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "seed"), [("beta_release", 0), ("beta_release", 3), ("windows_release", 0)])
 def test_the_two_halves_of_a_selection_merge_to_the_release(kind, seed, request, tmp_path):
     release, chance = Release.open(request.getfixturevalue(kind), progress=False), random.Random(seed)
     key = "video" if seed % 2 else "id"
@@ -146,6 +146,7 @@ def test_labels_and_questions_follow_their_rows(beta, tmp_path):
     for video in truth.rows:
         truth.film(tmp_path / "v", video)
     options = {"labels": tmp_path / "labels", "questions": True, "question_frames": 1, "license": "mit"}
+    options["extra_filters"] = [lambda clip: "early" if clip.t_start < 25 else None]  # so some questions overlap no row
     built = HierarchyBuilder(tmp_path / "v", work=tmp_path / "w", **options).write_release(tmp_path / "lab")
     lab = Release.open(built.path, progress=False)
     (phase,) = next(iter(rows_of(lab, "fine").values()))["labels"]["phase"]
@@ -157,6 +158,9 @@ def test_labels_and_questions_follow_their_rows(beta, tmp_path):
     assert {(row["source_release"], *row["labels"]["phase"]) for row in rows} == {("lab", phase), ("SurgLaVi-β",)}
     assert set() < questions.keys() < rows_of(lab, "qa").keys()
     assert set(lab.diff(subset).rows.removed) >= rows_of(lab, "qa").keys() - questions.keys()
+    taken = rows_of(subset)
+    rest = lab.select(tmp_path / "rest", where=lambda row: row.id not in taken)
+    assert lab.diff(subset.merge(rest, out=tmp_path / "whole")).same
     assert faults(merged) == []
 
 

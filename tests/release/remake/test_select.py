@@ -42,11 +42,19 @@ def test_rows_whose_parent_is_not_selected_lose_the_link(beta, tmp_path):
 
 @pytest.mark.slow
 def test_a_list_of_videos_may_hold_names_files_and_urls_and_stays_off_the_card(beta, tmp_path, caplog):
-    lines = ["file;note", '"VIDEO_1.mp4";x', "", ";", "# later", f"https://youtu.be/{youtube_id(2)}", " video_3 "]
+    lines = [
+        "note;file",
+        'x;"D:\\a\\VIDEO_1.mp4"',
+        "",
+        ";",
+        "# later",
+        f"https://youtu.be/{youtube_id(2)}",
+        "; video_3 ",
+    ]
     (tmp_path / "list.csv").write_text("\r\n".join(lines), "utf-8-sig")
     subset = beta.select(tmp_path / "out", only=tmp_path / "list.csv")
     assert rows_of(subset, "videos").keys() == {"video_1", "video_2", "video_3"}
-    assert "(1): file;note." in caplog.text
+    assert "(1): note;file." in caplog.text
     assert manifest_of(subset).parts[0].selections == ["video is in a list of 3"]
 
 

@@ -29,6 +29,8 @@ def read(tmp_path, text, name="labels.csv", videos=None, **options):
         "VideoID;FrameNo;Phase\n1;0;Preparation\n1;250;Dissection",
         "video,start,end,phase_id,phase_name\ncase1,0,10,1,Preparation\ncase1,10,60,2,Dissection",
         "video,start,end,phase\ncase1,0,4,Preparation\ncase1,4,10,Preparation\ncase1,10,60,Dissection",
+        "video,start,end,type,label\n1.0,0,10,Phase,Preparation\n1.0,10,60,Phase,Dissection\n1.0,0,5,step,Ports",
+        "video,start_frame,end_frame,fps,phase\ncase1,0,49,5,Preparation\ncase1,50,299,5,Dissection",
         "second,phase\n" + "".join(f"{s},{'Preparation' if s < 10 else 'Dissection'}\n" for s in range(60)),
     ],
 )
@@ -89,6 +91,31 @@ def test_columns_that_may_name_people_are_left_out(tmp_path):
     assert "annotator, labelled_by, notes, kollegin" in warnings[0]
 
 
+def test_a_column_that_holds_titles_or_addresses_is_left_out_whatever_its_heading(tmp_path):
+    text = "video,start,end,phase,von,an,tagger\ncase1,0,9,A,Dr. Lee,a@b.org,al\ncase1,9,20,B,Ray,c@b.org,bo"
+    assert kinds_of(read(tmp_path, text)[0]) == ["phase"]
+
+
+def test_frames_that_end_early_may_have_been_counted_at_another_rate(tmp_path):
+    _, warnings = read(tmp_path, "video,start_frame,end_frame,phase\ncase1,0,49,A\ncase1,50,299,B")
+    assert "--label-fps" in warnings[0]
+
+
+def test_own_phases_may_be_in_cholec80s_layout_and_its_clock_files_are_passed_over(tmp_path):
+    (tmp_path / "video01-timestamp.txt").write_text("Frame\tPhase\n00:00:00.00\tPreparation\n")
+    lines = (f"{frame}\t{'Access' if frame < 25 else 'Closure'}\n" for frame in range(50))
+    labels, warnings = read(tmp_path, f"Frame\tPhase\n{''.join(lines)}", "case1-phase.txt", {"case1": 2})
+    assert (spans(labels), warnings) == ([(0, 1, "access"), (1, 2, "closure")], [])
+
+
+def test_the_only_video_may_have_a_longer_name_than_its_labels(tmp_path):
+    (tmp_path / "VID73.csv").write_text('start,end,action\n0,9,"hook,dissect,cystic_duct"')
+    labels, _ = placed(tmp_path / "VID73.csv", {"set_vid73_stills": 60})
+    assert spans(labels["set_vid73_stills"]) == [(0, 9, "hook dissect cystic duct")]
+    with pytest.raises(SurgLaViError, match="labels are for VID73"):
+        placed(tmp_path / "VID73.csv", {"set_vid731": 60})
+
+
 def test_the_user_can_say_what_a_column_is(tmp_path):
     text = "video,start,end,schritt,werkzeug\ncase1,0,9,Zugang,Haken\ncase1,9,20,Naht,Nadel"
     labels, _ = read(tmp_path, text, kinds={"schritt": "step", "werkzeug": "ignore"})
@@ -102,11 +129,11 @@ def test_instruments_as_ticks_or_lists(tmp_path):
 
 
 def test_a_label_is_described_once_by_a_name_or_by_a_sentence(tmp_path):
-    (tmp_path / "words.csv").write_text("label,description\n1,Port placement\nCTD,The triangle is opened.")
+    (tmp_path / "words.csv").write_text("label,description\n1,Port placement\nCTD,the triangle of Calot is opened")
     labels, warnings = read(tmp_path, "video,start,end,phase\ncase1,0,9,1\ncase1,9,20,CTD\ncase1,20,30,3")
     assert [(label.text, label.description) for label in labels] == [
         ("port placement", ""),
-        ("CTD", "The triangle is opened."),
+        ("CTD", "The triangle of Calot is opened."),
         ("phase 3", ""),
     ]
     assert names_by_kind(labels) == {"phase": ["1", "CTD", "3"]}
