@@ -79,6 +79,7 @@ def _final(prediction: str) -> str:
     """Without reasoning, mark-up and wrapping."""
     text = prediction.rpartition("</think>")[2].partition("<think>")[0][-LONGEST_ANSWER:]
     text = re.sub(r"```\w*|[*`]|<\|\w+\|>|</s>", "", unicodedata.normalize("NFKC", text)).replace("’", "'").strip()
+    text = re.sub(r"(\W{20})\W+(?=\W\W)", r"\1", text)  # a model in a loop would make the patterns below slow
     with suppress(ValueError, RecursionError, KeyError, TypeError):
         text = str(json.loads(text)["answer"])
     if tagged := re.findall(r"<answer>(.*?)</answer>|\\boxed\{(?:\\text\{)?(.*?)\}", text, re.DOTALL):
@@ -174,9 +175,9 @@ def _yes_or_no(text: str) -> bool | None:
     if re.search(_REFUSAL, text):
         return None
     for clause in re.split(_BREAK, text):
-        if re.search(rf"(?i){_DENIAL}|\babsent\b", clause):
+        if re.search(rf"(?i){_DENIAL}|\b(absent|incorrect|negative)\b", clause):
             return False
-        if re.search(r"(?i)\b(yes|visible|present|in view|seen?|appears?|it is)\b", clause):
+        if re.search(r"(?i)\b(yes|correct|visible|present|in view|seen?|appears?|it is)\b", clause):
             return True
     return None
 

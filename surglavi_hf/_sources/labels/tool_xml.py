@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 from pympi import Eaf
 
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._sources.labels.kinds import kind_of, plain_kind
+from surglavi_hf._sources.labels.kinds import is_private, kind_of, plain_kind
 from surglavi_hf._sources.labels.marks import (
     MILLISECONDS,
     SECONDS,
@@ -90,11 +90,14 @@ def _elan(path: Path, root: Element, options: LabelOptions) -> Iterator[Marks]:
     references = {key: entry for tier in document.tiers.values() for key, entry in tier[1].items()}
     media = sorted(document.media_descriptors, key=lambda entry: not entry.get("MIME_TYPE", "").startswith("video"))
     origin = int(media[0].get("TIME_ORIGIN", 0)) if media else 0
-    names = defaultdict(list)
+    names, notes = defaultdict(list), []
     for tier, (own, referring, attributes, _) in document.tiers.items():
         tier_type = attributes["LINGUISTIC_TYPE_REF"]
         chosen = column_name(tier) in options.kinds or plain_kind(tier)
         kind = kind_of(tier if chosen else "label" if tier_type.startswith("default") else tier_type, options)
+        if kind == "label" and not chosen and is_private(tier) and (own or referring):
+            notes.append(f"{path.name}: not published: {tier}. If it holds labels, add --label-kind TIER=KIND.")
+            continue
         for key, value in [*((k, e[2]) for k, e in own.items()), *((k, e[1]) for k, e in referring.items())]:
             for _ in range(_DEEPEST_TIER):
                 key = references[key][0] if key in references else key
@@ -103,9 +106,10 @@ def _elan(path: Path, root: Element, options: LabelOptions) -> Iterator[Marks]:
     times = {key: [document.timeslots[slot] for slot in aligned[key][:2]] for key in names}
     timed = [key for key in names if None not in times[key]]
     marks = tuple(Mark(times[key][0] + origin, times[key][1] + origin, tuple(names[key])) for key in timed)
-    note = f"{path.name}: {len(names) - len(timed)} annotations are not aligned in time, and are left out."
+    if len(timed) < len(names):
+        notes.append(f"{path.name}: {len(names) - len(timed)} annotations are not aligned in time, and are left out.")
     video = unquote(media[0]["MEDIA_URL"]) if media else None
-    yield Marks(path, video, MILLISECONDS, marks, (note,) if len(timed) < len(names) else ())
+    yield Marks(path, video, MILLISECONDS, marks, tuple(notes))
 
 
 def _anvil(path: Path, root: Element, options: LabelOptions) -> Iterator[Marks]:

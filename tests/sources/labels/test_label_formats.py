@@ -166,3 +166,13 @@ def test_real_benchmarks():
         one(images, "03", 4000)
     assert spans(one(images, "03", 4000, fps=1, first_frame=1, kinds={"label": "phase"}))[0] == (0, 20, "phase 1")
     assert (1, 2, "bipolar forceps") in spans(one(PUBLIC / "psi-ava", "CASE021", 9000, fps=1), "instrument")
+
+
+def test_an_elan_tier_of_comments_or_people_is_left_out(tmp_path):
+    document = Eaf()
+    for tier, value in {"Phase": "Access", "Comments": "Ask Anna", "Annotator": "Anna"}.items():
+        document.add_tier(tier)
+        document.add_annotation(tier, 0, 9000, value)
+    document.to_file(str(tmp_path / "op.eaf"))
+    labels, warnings = placed(tmp_path / "op.eaf", {"op": 60})
+    assert (names_by_kind(labels["op"]), len(warnings)) == ({"phase": ["Access"]}, 2)
