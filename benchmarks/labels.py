@@ -18,6 +18,8 @@ from PIL import Image
 from surglavi_hf import HierarchyBuilder
 from surglavi_hf._release.reader import open_release
 from surglavi_hf._release.score.questions import release_baselines
+from surglavi_hf._sources.labels.marks import LabelOptions
+from surglavi_hf._sources.labels.read import label_files, read_label_file
 from surglavi_hf._stages.questions.facts import Facts
 from surglavi_hf._stages.questions.from_labels import label_questions
 from tests.support.labels import Truth, placed, stored_rows, write_table
@@ -48,6 +50,15 @@ def prepare(data, scratch):
     return truth
 
 
+def write_frame_lines(truth, folder):
+    """The phases again as Cholec80 gives them, with a line for each of its 25 frames a second."""
+    folder.mkdir(exist_ok=True)
+    for video, own in truth.rows.items():
+        phases = ((start, end, names[0]) for start, end, names in own if len(names) == 1)
+        lines = (f"{frame}\t{name}\n" for start, end, name in phases for frame in range(25 * start, 25 * end))
+        (folder / f"{video}-phase.txt").write_text("Frame\tPhase\n" + "".join(lines))
+
+
 def main(data, scratch):
     truth, release = prepare(data, scratch), scratch / "release"
 
@@ -63,6 +74,9 @@ def main(data, scratch):
     timed("First build, which reads and fingerprints the videos", build)
     timed("The same again, so apart from frames", build)
     timed("Drawing the questions, apart from frames", ask)
+    write_frame_lines(truth, scratch / "frame_lines")
+    files = label_files([scratch / "frame_lines"])
+    timed("Reading Cholec80's form of the phases", lambda: [read_label_file(path, LabelOptions()) for path in files])
     timed("With the frames of the questions, and two of each clip", partial(build, questions=True, embed_frames=2))
 
     def shown(row):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest
 from surglavi_hf._release.reader import StoredRelease
-from surglavi_hf._release.remake.stored import MEDIA, SOURCE, layout_of, row_digest, stored_rows
+from surglavi_hf._release.remake.stored import MEDIA, SOURCE, layout_of, row_digest, stored_rows, without_media
 
 FORMAT_VERSION = 1
 _MOST_SHOWN = 10
@@ -126,7 +126,7 @@ def compare(old: StoredRelease, new: StoredRelease, media: bool = True) -> Relea
         edits,
         masks,
         [video for video in both if before[video].sha256 != after[video].sha256],
-        _differing(_settings(old.manifest), _settings(new.manifest)),
+        _differing(_settings(old.manifest, new.manifest), _settings(new.manifest, old.manifest)),
     )
 
 
@@ -144,7 +144,8 @@ def _compare_rows(old: StoredRelease, new: StoredRelease, media: bool) -> tuple[
 
     def read(side: int, name: str) -> Iterator[tuple[str, Row]]:
         config = _config(layouts[side], name)
-        for _, row in stored_rows((old, new)[side], config, media=media) if config else ():
+        columns = without_media(config) if config and not media else None
+        for _, row in stored_rows((old, new)[side], config, columns=columns) if config else ():
             yield row.get("id") or row["video"], _comparable(row, ignored)
 
     for name in (*counted, *beside):
@@ -199,11 +200,14 @@ def _splits(manifest: Manifest) -> dict[str, str]:
     return splits
 
 
-def _settings(manifest: Manifest) -> dict[str, Any]:
+def _settings(manifest: Manifest, other: Manifest) -> dict[str, Any]:
+    """Without those that the version which made the other did not know."""
+    known = (manifest if manifest.made_with == other.made_with else other).settings
+    settings = {name: value for name, value in manifest.settings.items() if name in known}
     models = {f"{role} model": model for role, model in manifest.models.items()}
     configs = [name for name, config in manifest.configs.items() if not config.on_request]
     parts = {f"part {part.name}": part.selections or "all rows" for part in manifest.parts}
-    return manifest.settings | models | {"license": manifest.license, "configs": configs, "parts": parts or None}
+    return settings | models | {"license": manifest.license, "configs": configs, "parts": parts or None}
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
