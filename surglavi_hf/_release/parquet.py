@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,11 +40,14 @@ def write_shards(
 
 def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
     """Arrow by itself would drop a key that is no column, and write null for a missing one."""
-    columns = set(schema.names)
-    for row in rows:
-        if row.keys() != columns:
-            raise KeyError(f"A row and its config differ in {sorted(row.keys() ^ columns)}.")
-    return pa.Table.from_pylist(rows, schema)
+    names = schema.names
+    try:
+        values = zip(*map(itemgetter(*names), rows), strict=True)
+    except KeyError as error:
+        raise KeyError(f"A row lacks the column {error}.") from None
+    if extra := next((row.keys() - names for row in rows if len(row) > len(names)), None):
+        raise KeyError(f"A row has keys that are no columns: {sorted(extra)}.")
+    return pa.Table.from_arrays(list(map(pa.array, values, schema.types)), schema=schema)
 
 
 def _row_groups(rows: Iterator[Row | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:

@@ -46,7 +46,9 @@ def select(
     if only is not None:
         wanted = [*wanted, ("video", _listed(release, only, reporter))]
     rules = Rules.of(wanted, columns, phrases, function, videos is not None)
-    footage = ReleaseFootage(release, VideoFinder(videos)) if videos else None
+    footage = (
+        ReleaseFootage(release, VideoFinder(videos, release.manifest.settings.get("encoding"))) if videos else None
+    )
     release.require_sound(release.manifest.configs)
     withdrawn = {v.id for v in release.manifest.videos if is_withdrawn(v.sha256 or v.youtube_id or v.id)}
     if withdrawn:
