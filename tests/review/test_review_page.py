@@ -32,6 +32,8 @@ TITLE = Flag(id="title", video="a", kind="name", place="details", text="Jane <i>
 OVERLAY = Flag(id="text", video="b", kind="overlay", place="picture", spans=[Span(0, 9000)], box=(0, 0, 0.5, 0.2))
 # The page's polling is left to the test, which calls `poll()`.
 NO_POLLING = "window.setInterval = (action) => (window.poll = action)"
+TYPE_AT_ONCE = """(word) => [...word].forEach((key) =>
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))"""
 
 
 @pytest.fixture(scope="module")
@@ -187,13 +189,26 @@ def test_letters_that_were_meant_as_text_answer_nothing(visit, windows_release, 
     page.fill("#end", "0:29")
     press(page, "Enter")
     assert "29 seconds long" in questions[0]
-    page.evaluate("""() => [..."tear"].forEach((key) =>
-        document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))""")
+    page.evaluate(TYPE_AT_ONCE, "tear")
     expect(page.locator("#saved")).to_contain_text("looks like typing")
     press(page)
     review = read_review(review_folder_of(windows_release))
     assert [(decision.verdict, decision.span) for decision in review.rows.values()] == [(None, Span(0, 15500))]
     assert not review.corrections
+
+
+def test_a_word_whose_first_letter_is_a_command_leaves_no_answer(visit, windows_release):
+    folder = review_folder_of(windows_release)
+    save_flags(folder, [TITLE])
+    Reviewer(windows_release).rule("title", "confirmed")
+    page = visit(windows_release)
+    for tab, word in (("rows", "artery"), ("rows", "retract"), ("rows", "a clip"), ("flags", "clip")):
+        click(page, f"#tab-{tab}")
+        page.evaluate(TYPE_AT_ONCE, word)
+        press(page)
+        expect(page.locator("#saved")).to_contain_text("the answer that its first letter gave is undone")
+        expect(page.locator("#editor")).to_be_hidden()
+        assert (verdicts(windows_release), read_review(folder).flags) == ({}, {"title": "confirmed"})
 
 
 def test_a_double_click_answers_once(visit, windows_release):

@@ -4,14 +4,17 @@ import { editOpenItem } from "./answers.js";
 import { $ } from "./dom.js";
 import { closeEditor, finishEditing, isEditing, takesKeys } from "./editor.js";
 import { showTab } from "./navigation.js";
-import { act, isIdle, say } from "./queue.js";
+import { act, isIdle, isSeen, say } from "./queue.js";
+import { undoSince } from "./saving.js";
 import { view } from "./view.js";
 
 const WORD_PAUSE = 1000; // ms between keys, after which they are no longer one word
+const LETTER_PAUSE = 500; // ms after a command, within which more typing takes it back
 
 let byMouse = false;
 let isFieldComing = false; // letters typed before the field has opened are not commands
 let [lastKey, typedUntil] = [0, 0];
+let recent = []; // the letters and digits that were taken as commands, and may yet turn out to begin a word
 let chosenIn = null; // the menu in which the keyboard has made a choice
 
 export function startEditing() {
@@ -56,6 +59,18 @@ function menuKeeps(event) {
   return true;
 }
 
+function ignoreTyping(event) {
+  const start = recent[0]?.time ?? Infinity;
+  const isFirst = event.timeStamp >= typedUntil;
+  [typedUntil, recent] = [event.timeStamp + WORD_PAUSE, []];
+  event.preventDefault();
+  if (!isFirst) return;
+  act(async () => {
+    const outcome = (await undoSince(start)) ? "the answer that its first letter gave is undone" : "it did nothing";
+    say(`That looks like typing, so ${outcome}. E edits, and / searches.`);
+  });
+}
+
 function commandKey(event) {
   // Digits go by the key's place, since some keyboards need Shift for them.
   const key = event.code.match(/^Digit(\d)$/)?.[1] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
@@ -65,13 +80,14 @@ function commandKey(event) {
   const bound = (button) => (button.dataset.key === key || button.dataset.key.split(" ").includes(key)) && button.offsetParent;
   const button = [...document.querySelectorAll("[data-key]")].find(bound);
   // A letter that means nothing shows that someone is typing a word, in the belief that a field is open.
-  if (event.key.length === 1 && (event.timeStamp < typedUntil || (!button && /\p{L}/u.test(key)))) {
-    typedUntil = event.timeStamp + WORD_PAUSE;
-    event.preventDefault();
-    return say("That looks like typing, so it did nothing. E edits, and / searches.");
-  }
+  // So does an E straight after an answer, as in "retract": nobody has read the next text by then.
+  const isInWord = recent.at(-1)?.time > Date.now() - LETTER_PAUSE;
+  recent = recent.filter(({ time }) => isInWord && time > Date.now() - WORD_PAUSE);
+  const isStray = button ? key === "e" && !isSeen() && /[arc]/.test(recent.at(-1)?.key ?? "") : /\p{L}/u.test(key);
+  if (event.key.length === 1 && (event.timeStamp < typedUntil || isStray)) return ignoreTyping(event);
   if (!button) return;
   event.preventDefault();
+  recent = /^[arc\d ]$/.test(key) ? [...recent, { key, time: Date.now() }] : [];
   // Not by a click, since a button may be disabled until the actions before this one are done.
   if (!event.repeat || (["previous", "next"].includes(button.id) && isIdle())) button.onclick();
 }
@@ -96,7 +112,7 @@ document.addEventListener("change", ({ target, timeStamp }) => {
   else chosenIn = target;
 });
 document.addEventListener("focusin", () => (chosenIn = null));
-document.addEventListener("pointerdown", () => ([byMouse, typedUntil] = [true, 0]));
+document.addEventListener("pointerdown", () => ([byMouse, typedUntil, recent] = [true, 0, []]));
 
 document.addEventListener("click", (event) => {
   if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;

@@ -9,9 +9,12 @@ let queue = Promise.resolve();
 let [waiting, failures] = [0, 0];
 let showing = { seen: true }; // a new object for each thing that is shown
 let delayed = null;
+let givenAt = 0; // when the answer that is being saved was given
 
 export const isIdle = () => !waiting;
 const showBusy = () => document.body.setAttribute("aria-busy", Boolean(waiting || delayed || !showing.seen));
+export const isSeen = () => isIdle() && showing.seen;
+export const timeOfAnswer = () => givenAt;
 export const say = (text) => fill("saved", text);
 export const showError = (text) => Object.assign($("error"), { textContent: text, hidden: !text });
 
@@ -39,8 +42,12 @@ export function act(action) {
 }
 
 export function answer(action) {
-  const [meant, seen] = [showing, showing.seen];
-  return act(() => (seen && showing === meant ? action() : say("Too soon: that came before this was on screen, and did nothing.")));
+  const [meant, seen, time] = [showing, showing.seen, Date.now()];
+  return act(async () => {
+    if (!seen || showing !== meant) return say("Too soon: that came before this was on screen, and did nothing.");
+    givenAt = time;
+    await Promise.resolve().then(action).finally(() => (givenAt = 0));
+  });
 }
 
 // Something new is on screen, or will be when `ready` resolves.

@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { saveDraft } from "./editor.js";
 import { goToRow, list, showTab } from "./navigation.js";
 import { showProgress } from "./progress.js";
-import { say } from "./queue.js";
+import { say, timeOfAnswer } from "./queue.js";
 import { draw } from "./stage.js";
 import { refresh } from "./sync.js";
 import { openItem, view } from "./view.js";
@@ -39,7 +39,7 @@ async function send(path, body) {
 // `what` names the step when it is undone.
 export async function save(path, body, what) {
   const result = await send(path, body);
-  if (result.step) steps.push({ step: result.step, what, tab: view.tab, id: openItem()?.id });
+  if (result.step) steps.push({ step: result.step, what, tab: view.tab, id: openItem()?.id, time: timeOfAnswer() });
   noteSteps();
   const onlyThisRow = path === "decide" && result.from === view.revision && result.progress.sample.blind === view.progress.sample.blind;
   if (body.row) view.row = result.row ?? view.row;
@@ -74,4 +74,11 @@ export async function undo() {
   if (last.tab === view.tab && view.row && last.id) await goToRow({ type: "row", id: last.id });
   else await showTab(last.tab, last.id);
   say(`Undone: ${last.what}.`);
+}
+
+// Returns whether there was an answer to take back.
+export async function undoSince(time) {
+  const count = steps.length;
+  while (steps.at(-1)?.time >= time) await undo();
+  return steps.length < count;
 }
