@@ -16,6 +16,7 @@ def withdraw(
     repo: str | None = None,
     dry_run: Switch = False,
     yes: Switch = False,
+    erase_history: Switch = False,
     work: Path | None = None,
     also: tuple[Path, ...] = (),
     templates: Path | None = None,
@@ -33,16 +34,21 @@ def withdraw(
     dry_run
         List what would be erased, and change nothing.
     yes
-        Do not ask, neither about this machine nor about the history of --repo.
+        Do not ask about this machine. Where there is no terminal to ask on, it also confirms the --repo that you named.
+    erase_history
+        Do not ask about the history of --repo.
     work
         The build's work folder, if it is not on record and not RELEASE.work.
     also
-        An export, a folder of small copies or an index that is not on record. May be repeated.
+        An export, a folder of small copies, an index or a review folder that is not on record. May be repeated.
     templates
         The folder of card templates with which the release was built.
     """
     from surglavi_hf._api.withdraw import withdraw
 
+    if erase_history and not repo:
+        show_error("--erase-history needs --repo, which names the repository.")
+        return 2
     run = partial(withdraw, release, *videos, work=work, also=also, templates=templates)
     plan = run(repo_id=repo, dry_run=True)
     _show("To withdraw:", plan.videos)
@@ -59,8 +65,7 @@ def withdraw(
     if not yes and _answer("Erase this from this machine? It cannot be undone. [y/N]").lower() not in ("y", "yes"):
         show_error("Not confirmed, so nothing was erased. A script confirms with --yes.")
         return 2
-    question = f"Erasing the history of {repo} cannot be undone either. To confirm, type the repository's name:"
-    on_hub = bool(repo) and (yes or _answer(question) == repo)
+    on_hub = bool(repo and (erase_history or _confirms_history(repo, yes)))
 
     result = run(repo_id=repo if on_hub else None, erase_history=on_hub)
     for note in (note for note in result.notes if note not in plan.notes):
@@ -72,6 +77,15 @@ def withdraw(
     say("The withdrawal is not finished. Run the same command again." if failures else "Withdrawn.")
     _show("Out of reach, and for you to see to:", result.out_of_reach)
     return 1 if failures else 0
+
+
+def _confirms_history(repo: str, yes: bool) -> bool:
+    """A person is asked even after --yes. A script's input is not read then, as it may be its list of videos."""
+    if yes and not (sys.stdin and sys.stdin.isatty()):
+        say(f"There is no terminal to ask on, so --repo {repo} with --yes confirms erasing its history.")
+        return True
+    question = f"Erasing the history of {repo} cannot be undone either. To confirm, type the repository's name:"
+    return _answer(question) == repo
 
 
 def _show(heading: str, lines: Sequence[str]) -> None:
