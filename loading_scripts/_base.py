@@ -12,17 +12,16 @@ import datasets
 
 from surglavi_hf._build.drafting import lay_out
 from surglavi_hf._build.flow import Recipe, run_flow
-from surglavi_hf._build.guard import guard
+from surglavi_hf._build.guard import guard, guard_review, remember_protection
 from surglavi_hf._build.withdrawal.folders import last_release, note_build
-from surglavi_hf._build.withdrawal.register import add_to_register
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import REPORT, WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import local_path, write_text
 from surglavi_hf._records import Corpus
 from surglavi_hf._release.card import check_templates
+from surglavi_hf._release.derived import Derived, record_folders
 from surglavi_hf._release.draft import Draft, Row
-from surglavi_hf._release.exposure import lost_review, lost_withdrawals, refuse_exposure
 from surglavi_hf._release.folder import check_destination, existing_release
 from surglavi_hf._release.layout import Layout
 from surglavi_hf._release.manifest import Manifest
@@ -94,6 +93,8 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
             self._keep_split_of(previous)
 
         def write(draft: Draft) -> tuple[Draft, Manifest]:
+            if previous:
+                remember_protection(out, previous, self._work)
             return draft, write_release(draft, out, self._reporter, folder)
 
         self._out, self._made = out, None
@@ -106,7 +107,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         if draft.report:
             write_text(self._work.root / REPORT, json.dumps(draft.report, indent=1))
         bind_review(review_folder_of(out))
-        note_build(out, manifest, self._source, self._work, self._reporter)
+        note_build(out, manifest, self._source, self._work.root, self._reporter)
         self._made = draft, self._review_state()
         rows = {name: {split: part.rows for split, part in c.splits.items()} for name, c in manifest.configs.items()}
         return BuildResult(out, rows, manifest.dropped, [failure.message for failure in draft.failures])
@@ -117,8 +118,8 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         if draft is not self._prepared:
             self._config = draft.layout.config(self._config.name)  # the label files give it a column
             self._keep_arrow_under(_rows_digest(draft, self._config.name))
-        if not local_path(self.cache_dir).resolve().is_relative_to(self._work.root / "builder"):
-            add_to_register(self._work.root, arrow_folders=[str(local_path(self.cache_dir).resolve())])
+        if not (prepared := local_path(self.cache_dir).resolve()).is_relative_to(self._work.root / "builder"):
+            record_folders(self._work.root, [Derived(kind="prepared rows", path=prepared)], self._reporter)
         super().download_and_prepare(*arguments, **options)
         self._prepared = draft
 
@@ -138,13 +139,13 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         review, tombstones, out = self._review(), self._tombstones(), self._release_folder()
         withdrawn = [tombstone.id for tombstone in tombstones]
         replaced = existing_release(out) if out and not self._allow_exposure else None
-        if replaced:  # at once, before a hook or a server gets what the review had removed
-            refuse_exposure([*lost_review(replaced, review.log), *lost_withdrawals(replaced, withdrawn)], str(out))
+        if replaced and out:  # at once, before a hook or a server gets what the review had removed
+            guard_review(out, replaced, review, withdrawn)
 
         def guarded(corpus: Corpus) -> T:
             draft = lay_out(corpus, recipe, review, self._reporter)
             draft.manifest.withdrawn = withdrawn
-            if replaced and out:
+            if out and not self._allow_exposure:
                 guard(out, replaced, draft.manifest, self._work)
             return write(draft)
 
@@ -153,7 +154,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
             return run_flow(recipe, review, tombstones, batch, guarded)
 
     def _warn_of_other_review(self, out: Path) -> None:
-        other = last_release(self._work, self._kind, self._source)
+        other = last_release(self._work.root, self._kind, self._source)
         if other and not self._review().entries and read_review(review_folder_of(other)).entries:
             self._reporter.warn(
                 f"These videos were reviewed for {other}, and {out} gets none of those decisions. To take them over, "
@@ -170,7 +171,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
         return self._made[0]
 
     def _release_folder(self) -> Path | None:
-        return self._out or last_release(self._work, self._kind, self._source)
+        return self._out or last_release(self._work.root, self._kind, self._source)
 
     def _review(self) -> Review:
         return read_review(review_folder_of(out)) if (out := self._release_folder()) else Review()

@@ -47,7 +47,9 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
         videos=[_entry(video, review) for video in corpus.videos],
     )
     copies = source_files({video.id: video.source_copy for video in corpus.videos if video.source_copy})
-    flags = [flag for video in corpus.videos for flag in video.flags]
+    # A string that other videos hold too is listed under the video in which it was found.
+    flags = [flag for video in corpus.videos for flag in video.flags if flag.footage == video.digest]
+    flags += [flag for video in corpus.videos for flag in video.flags if flag.footage != video.digest]
     _warn_of_lost_flags(review, flags, reporter)
     report = _report(corpus) if recipe.origin == "videos" else None
     failures, originals = list(corpus.failures), originals_of(corpus)

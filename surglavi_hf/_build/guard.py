@@ -1,49 +1,67 @@
-"""Stops a build that would show what the release that it replaces hid."""
+"""Stops a build that would show what the release that it replaces hid, or what a video hid when last released."""
 
-import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from surglavi_hf._build.decoding import fingerprint
+from surglavi_hf._build.withdrawal.folders import reviews_left_behind
+from surglavi_hf._build.withdrawal.register import add_to_register, read_register
 from surglavi_hf._engine.job import Context
-from surglavi_hf._engine.work import REPORT, NotCachedError, WorkFolder
+from surglavi_hf._engine.work import NotCachedError, WorkFolder
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.fingerprint import Prints
 from surglavi_hf._records import Video
 from surglavi_hf._release.check.copies import footage_copies
-from surglavi_hf._release.exposure import lost_protection, refuse_exposure
-from surglavi_hf._release.manifest import Manifest
+from surglavi_hf._release.exposure import lost_protection, lost_review, lost_withdrawals, refuse_exposure
+from surglavi_hf._release.manifest import Manifest, VideoEntry
+from surglavi_hf._release.review_folder import Review, read_review, review_folder_of
+from surglavi_hf._release.segments import built_from
+from surglavi_hf._release.tombstones import read_tombstones
 from surglavi_hf._sources.plain_text import tidy
 
 
-def guard(out: Path, old: Manifest, new: Manifest, work: WorkFolder) -> None:
-    old = _with_file_names(old, work) if old.format_version == 1 else old
-    refuse_exposure(lost_protection(old, new, _encoded_anew(old, new, work)), str(out))
+def guard_review(out: Path, old: Manifest, review: Review, withdrawn: Sequence[str]) -> None:
+    """What can be known before any video is read."""
+    losses = [*lost_review(old, review.log), *lost_withdrawals(old, withdrawn)]
+    if not (review.entries or read_register(review_folder_of(out)).videos):  # no build has had this name
+        left = (folder for folder in reviews_left_behind(out, old) if read_review(folder).entries)
+        losses += [f"Its decisions lie in {folder}. Rename that to {review_folder_of(out).name}." for folder in left]
+    refuse_exposure(losses, str(out))
+
+
+def guard(out: Path, old: Manifest | None, new: Manifest, work: WorkFolder) -> None:
+    """`old` is None if there is no release at `out`, though its review folder may still know of one."""
+    old = _with_file_names(old, work) if old else new.model_copy(update={"videos": []})
+    released = {video.sha256 for video in old.videos}
+    absent = [video for video in read_register(review_folder_of(out)).protected if video.sha256 not in released]
+    originals = _encoded_anew([*old.videos, *absent], new.videos, work)
+    refuse_exposure(lost_protection(old, new, absent, originals), str(out))
+
+
+def remember_protection(out: Path, old: Manifest, work: WorkFolder) -> None:
+    """Call it before a release is replaced: if an earlier version built it, only its manifest knows what it hides."""
+    review = review_folder_of(out)
+    withdrawn = {digest for tombstone in read_tombstones(review) for digest in tombstone.digests}
+    add_to_register(review, protected=[v for v in _with_file_names(old, work).videos if v.sha256 not in withdrawn])
 
 
 def _with_file_names(old: Manifest, work: WorkFolder) -> Manifest:
     """Format 1 does not say which ids came from the sheet. The report of its build tells."""
-    try:
-        stems = {
-            name: tidy(Path(path).stem) for name, path in json.loads((work.root / REPORT).read_bytes())["files"].items()
-        }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return old
+    stems = {}
+    with suppress(SurgLaViError):
+        stems = {name: tidy(path.stem) for name, path in built_from(work.root).items() if old.format_version == 1}
     videos = [v.model_copy(update={"has_own_id": False}) if stems.get(v.id) == v.id else v for v in old.videos]
     return old.model_copy(update={"videos": videos})
 
 
-def _encoded_anew(old: Manifest, new: Manifest, work: WorkFolder) -> dict[str, str]:
-    """By new id, the old id of each video that has both another name and another file, but the same footage."""
-    gone, come = _only_in(old, new), _only_in(new, old)
-    if not gone or not come:
-        return {}
+def _encoded_anew(old: Sequence[VideoEntry], new: Sequence[VideoEntry], work: WorkFolder) -> dict[str, str]:
+    """By the digest of each new file, that of an old one which has gone, and had the same footage."""
+    before, now = ({video.sha256 for video in videos if video.sha256} for videos in (old, new))
+    gone, come = before - now, now - before
     cache_only, found = Context(WorkFolder(work.root, look_only=True)), list[tuple[str, Prints]]()
-    for name, digest in (gone | come).items():
+    for digest in gone | come if gone and come else ():
         with suppress(NotCachedError):
-            found.append((name, fingerprint(Video(name, Path(name), digest=digest), cache_only)))
-    return {c.second: c.first for c in footage_copies(found) if c.first in gone and c.second in come}
-
-
-def _only_in(manifest: Manifest, other: Manifest) -> dict[str, str]:
-    known = {key for video in other.videos for key in (video.id, video.sha256)}
-    return {v.id: v.sha256 for v in manifest.videos if v.sha256 and v.id not in known and v.sha256 not in known}
+            found.append((digest, fingerprint(Video(digest, Path(digest), digest=digest), cache_only)))
+    pairs = [pair for c in footage_copies(found) for pair in ((c.first, c.second), (c.second, c.first))]
+    return {copy: original for original, copy in pairs if original in gone and copy in come}

@@ -9,10 +9,14 @@ from surglavi_hf._media.timeline import VideoInfo, read_timeline
 from surglavi_hf._records import Video
 
 
+def identify(video: Video, context: Context) -> Video:
+    return video if video.digest else replace(video, digest=context.work.digest_of(video.path))
+
+
 def probe(video: Video, context: Context) -> Video:
-    digest = context.work.digest_of(video.path)
-    info = context.work.cached(digest, "probe", None, VideoInfo, lambda: read_timeline(video.path).info)
-    video = replace(video, digest=digest, info=info, seconds=info.duration / 1000)
+    video = identify(video, context)
+    info = context.work.cached(video.digest, "probe", None, VideoInfo, lambda: read_timeline(video.path).info)
+    video = replace(video, info=info, seconds=info.duration / 1000)
     headers = headers_of(video, context)
     warnings = check_headers(video, headers)
     if info.promised_duration:

@@ -70,32 +70,39 @@ def _ruled(video: Video, review: Review, settings: VideoSettings) -> Iterator[Fl
     """The flags raised now, and those of earlier builds on which a person has ruled."""
     named = (f if f.id else f.changed(id=flag_id(video.digest, f), footage=video.digest) for f in video.flags)
     raised = {flag.id: flag for flag in named}
-    earlier = {f.id: f for f in review.found if f.id in review.answered_flags and _bears_on(f, video, review)}
+    earlier = {f.id: f for f in review.found if f.id in review.answered_flags and f.footage == video.digest}
+    borrowed = {flag.id: flag for flag in _confirmed_elsewhere(video, review)}
+    earlier |= borrowed
     flags = earlier | raised
     for name in (name for name in earlier if review.flags.get(name) == "confirmed"):
         flags[name] = _joined(flags[name], earlier[name])
         for other in [f for f in flags.values() if f.id not in review.answered_flags and _is_same(flags[name], f)]:
             flags[name] = _joined(flags[name], flags.pop(other.id))
     for name, flag in flags.items():
-        ruling = review.flags.get(name)
+        ruling = review.flags.get(name, "cleared" if name in borrowed else None)
         action = settings.flagged_frames if flag.place == "picture" else settings.flagged_text
         removable = flag.place == "picture" or bool(flag.text)
         removed = ruling == "confirmed" or (action != "flag" and name in raised and removable)
         yield flag.changed(state="cleared" if ruling == "cleared" else "removed" if removed else "open")
 
 
-def _bears_on(flag: Flag, video: Video, review: Review) -> bool:
-    """A confirmed string also goes from every other video that holds it, unless it has its own answer there."""
-    if flag.footage == video.digest:
-        return True
-    if flag.place == "picture" or not flag.text or review.flags.get(flag.id) != "confirmed":
-        return False
-    if any(flag_id(video.digest, flag.changed(place=place)) in review.flags for place in ("speech", "details")):
-        return False
+def _confirmed_elsewhere(video: Video, review: Review) -> Iterator[Flag]:
+    """A confirmed string also goes from every other video that holds it, unless it has its own answer there.
+
+    If the reviewer has changed that answer since, it comes back in all of them, and that too is the reviewer's act.
+    """
+    strings = [f for f in review.found if f.id in review.once_confirmed and f.place != "picture" and f.text]
+    if not (strings := [flag for flag in strings if flag.footage != video.digest]):
+        return
     texts = [*(s.text for s in video.sentences), *(s.text for s in video.segments), *video.details, video.id]
     texts += [f"{label.text} {label.target} {label.description} {label.names}".title() for label in video.labels]
-    whole = {flag.text: "\0"}
-    return flag.id in (own.id for own in video.flags) or any(redact(text, whole) != text for text in texts)
+    text, present = "\n".join(texts), {flag.id for flag in video.flags}
+    squeezed = _squeezed(text)  # far quicker to search than by words
+    for flag in strings:
+        if flag.id in present or (_squeezed(flag.text) in squeezed and redact(text, {flag.text: "\0"}) != text):
+            own = (flag_id(video.digest, flag.changed(place=place)) for place in ("speech", "details"))
+            if review.flags.keys().isdisjoint(own):
+                yield flag
 
 
 def _is_same(confirmed: Flag, other: Flag) -> bool:

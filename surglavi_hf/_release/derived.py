@@ -1,7 +1,8 @@
 """Where on this machine copies of a release's text and frames were put, so that a withdrawal can reach them.
 
-The lists hold paths, so none is in a release. A release's own is RELEASE.review/derived.json. `shrink` knows no
-release, so its folders are listed in the user's cache, with the folder of videos that each was made from.
+The lists hold paths, so none is in a release. A release's own is RELEASE.review/derived.json. A work folder lists the
+releases and prepared rows that were made with it. `shrink` knows no release, so its folders are listed in the user's
+cache, with the folder of videos that each was made from.
 """
 
 import os
@@ -19,9 +20,9 @@ from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import parse_settings
 
-DerivedKind = Literal["export", "small copies", "index", "training run", "work folder", "release"]
+DerivedKind = Literal["export", "small copies", "index", "training run", "work folder", "release", "prepared rows"]
 
-_LIST, _FORMAT_VERSION = "derived.json", 1
+LIST, _FORMAT_VERSION = "derived.json", 1
 MARKERS: dict[DerivedKind, str] = {
     "export": "surglavi-export.json",
     "small copies": "surglavi-small.json",
@@ -29,6 +30,7 @@ MARKERS: dict[DerivedKind, str] = {
     "training run": "surglavi-run.json",
     "work folder": "surglavi-work.json",
     "release": "surglavi.json",
+    "prepared rows": "dataset_info.json",
 }
 
 
@@ -39,6 +41,9 @@ class Derived(BaseModel):
     """From the list's own folder, for when the two have been moved together."""
     videos: Path | None = None
     """The folder that its frames were taken from."""
+    source: str | None = None
+    """Of a release, a digest of the path that it was built from. The path itself may name a patient."""
+    layout: str | None = None
 
 
 class _List(BaseModel):
@@ -55,23 +60,37 @@ def record_derived(
     entries = [Derived(kind=kind, path=folder.resolve(), videos=videos and videos.resolve())]
     if videos and (videos / MARKERS["small copies"]).exists():
         entries.append(Derived(kind="small copies", path=videos.resolve()))
-    _add(review_folder_of(release.path) / _LIST, entries, reporter)
-
-
-def record_work_folder(release: Path, work: Path, reporter: Reporter) -> None:
-    _add(review_folder_of(release) / _LIST, [Derived(kind="work folder", path=work)], reporter)
+    record_folders(review_folder_of(release.path), entries, reporter)
 
 
 def record_small_copies(videos: Path, folder: Path, reporter: Reporter) -> None:
-    _add(_users_list(), [Derived(kind="small copies", path=folder.resolve(), videos=videos.resolve())], reporter)
+    entry = Derived(kind="small copies", path=folder.resolve(), videos=videos.resolve())
+    record_folders(_users_folder(), [entry], reporter)
 
 
-def derived_folders(release: Path) -> tuple[list[Derived], list[Derived]]:
-    """What was made from the release: the folders that are still there, and those that were moved or deleted."""
-    listing = review_folder_of(release) / _LIST
+def record_folders(home: Path, entries: list[Derived], reporter: Reporter) -> None:
+    """A release that is shared read-only can still be exported."""
+    listing = home / LIST
+    try:
+        home.mkdir(exist_ok=True)
+        with FileLock(home / f".{LIST}.lock"):
+            new = {(entry.kind, entry.path, entry.videos): entry for entry in entries}
+            for entry in entries:
+                entry.relative = os.path.relpath(entry.path, home) if entry.path.drive == home.drive else None
+            others = [entry for entry in _read(listing).folders if (entry.kind, entry.path, entry.videos) not in new]
+            text = _List(folders=[*others, *new.values()]).model_dump_json(indent=1, exclude_none=True)
+            write_text(listing, text + "\n")
+    except OSError as error:
+        reporter.warn(
+            f"{listing} cannot be written ({error.strerror}), so a withdrawal will not find {entries[0].path}."
+        )
+
+
+def recorded_folders(home: Path) -> tuple[list[Derived], list[Derived]]:
+    """What a review or work folder lists, the latest last: those still there, and those moved or deleted."""
     found, gone = {}, []
-    for entry in _read(listing).folders:
-        places = [entry.path, *([(listing.parent / entry.relative).resolve()] if entry.relative else [])]
+    for entry in _read(home / LIST).folders:
+        places = [entry.path, *([(home / entry.relative).resolve()] if entry.relative else [])]
         # Where a whole project was copied, the list that came along speaks of the copies.
         if place := next((place for place in reversed(places) if (place / MARKERS[entry.kind]).exists()), None):
             found[place] = entry.model_copy(update={"path": place})
@@ -82,11 +101,11 @@ def derived_folders(release: Path) -> tuple[list[Derived], list[Derived]]:
 
 def small_copy_folders() -> list[Derived]:
     """Those that `shrink` has made for this user, and that are still there."""
-    return [entry for entry in _read(_users_list()).folders if (entry.path / MARKERS[entry.kind]).exists()]
+    return recorded_folders(_users_folder())[0]
 
 
-def _users_list() -> Path:
-    return huggingface_hub.cached_assets_path("surglavi-hf", "small-copies") / _LIST
+def _users_folder() -> Path:
+    return huggingface_hub.cached_assets_path("surglavi-hf", "small-copies")
 
 
 def _read(listing: Path) -> _List:
@@ -98,20 +117,3 @@ def _read(listing: Path) -> _List:
         raise
     except SurgLaViError as error:
         raise SurgLaViError(f"{error} Delete it to go on; the folders that it lists are then forgotten.") from error
-
-
-def _add(listing: Path, entries: list[Derived], reporter: Reporter) -> None:
-    """A release that is shared read-only can still be exported."""
-    try:
-        listing.parent.mkdir(exist_ok=True)
-        with FileLock(listing.with_name(f".{_LIST}.lock")):
-            known = {(entry.kind, entry.path, entry.videos): entry for entry in _read(listing).folders}
-            for entry in entries:
-                same_drive = entry.path.drive == listing.drive
-                entry.relative = os.path.relpath(entry.path, listing.parent) if same_drive else None
-                known[entry.kind, entry.path, entry.videos] = entry
-            write_text(listing, _List(folders=list(known.values())).model_dump_json(indent=1) + "\n")
-    except OSError as error:
-        reporter.warn(
-            f"{listing} cannot be written ({error.strerror}), so a withdrawal will not find {entries[0].path}."
-        )

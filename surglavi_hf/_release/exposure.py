@@ -31,9 +31,15 @@ def refuse_exposure(losses: Sequence[str], replaced: str) -> None:
         raise ExposureError("\n".join(lines))
 
 
-def lost_protection(old: Manifest, new: Manifest, copies: Mapping[str, str] | None = None) -> list[str]:
-    """Each loss with its likely cause. `copies` has the old id of each new video that is an old one encoded anew."""
-    pairs = list(_same_videos(old, new, copies or {}))
+def lost_protection(
+    old: Manifest, new: Manifest, absent: Sequence[VideoEntry] = (), originals: Mapping[str, str] | None = None
+) -> list[str]:
+    """Each loss with its likely cause.
+
+    `absent` are the videos of earlier builds that `old` lacks. `originals` has, by the digest of a new video that is
+    an old one encoded anew, the old one's.
+    """
+    pairs = list(_same_videos(old, new, absent, originals or {}))
     losses = [*lost_review(old, new.review_log), *lost_withdrawals(old, new.withdrawn)]
     for before, after in pairs:
         losses += _lost_of_video(before, after)
@@ -57,14 +63,18 @@ def lost_withdrawals(old: Manifest, withdrawn: Sequence[str]) -> list[str]:
     return [f"The record of {len(gone):,} withdrawn videos is missing. {_REVIEW}"] if gone else []
 
 
-def _same_videos(old: Manifest, new: Manifest, copies: Mapping[str, str]) -> Iterator[tuple[VideoEntry, VideoEntry]]:
+def _same_videos(
+    old: Manifest, new: Manifest, absent: Sequence[VideoEntry], originals: Mapping[str, str]
+) -> Iterator[tuple[VideoEntry, VideoEntry]]:
     by_id, by_content = {video.id: video for video in old.videos}, defaultdict(list)
     staying = {(video.id, video.sha256) for video in new.videos}
     for video in old.videos:
         by_content[video.sha256].append(video)
+    for number, video in enumerate(absent, 1):  # a group's number holds only within one build
+        by_content[video.sha256].append(video.model_copy(update={"group": -number}))
     for video in new.videos:
-        same = by_content[video.sha256] if video.sha256 else []
-        namesake = by_id.get(copies.get(video.id, video.id))
+        same = by_content[originals.get(video.sha256, video.sha256)] if video.sha256 else []
+        namesake = by_id.get(video.id)
         if namesake and (namesake in same or not same):
             yield namesake, video
             continue

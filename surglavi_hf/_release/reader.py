@@ -22,7 +22,9 @@ from surglavi_hf._files import file_digest
 from surglavi_hf._release.layout import LAYOUTS, Layout, Row
 from surglavi_hf._release.manifest import CARD, MANIFEST, Manifest, read_manifest
 from surglavi_hf._release.review_folder import review_folder_of
+from surglavi_hf._release.review_pending import unbuilt_decisions
 from surglavi_hf._release.tombstones import require_withdrawals_done
+from surglavi_hf._reporter import LOGGER
 
 Among = tuple[str, Collection[str]]
 """A text column, and the values for which rows are read."""
@@ -126,8 +128,11 @@ class StoredRelease:
             raise SurgLaViError(f"{self.name} is damaged: {damage}")
 
     def require_withdrawals_done(self) -> None:
+        """Call it before the rows go anywhere else. It also warns of what a reviewer has removed since the build."""
         if not self.repo_id:
             require_withdrawals_done(review_folder_of(self.path), self.manifest.withdrawn)
+            if unbuilt := unbuilt_decisions(self.path, self.manifest):
+                LOGGER.warning(unbuilt)
 
     def damage(self, names: Iterable[str]) -> Iterator[str]:
         """A message for each of these files that differs from the manifest."""

@@ -107,11 +107,14 @@ class Review:
     """By reviewer and row."""
     answered_flags: set[str] = field(default_factory=set)
     """Also those whose ruling was taken back."""
+    once_confirmed: set[str] = field(default_factory=set)
     found: list[Flag] = field(default_factory=list)
     """The flags that earlier builds left."""
     log_id: str = ""
     entries: list[Entry] = field(default_factory=list)
     """As read from the log."""
+    digests: Digests | None = None
+    """Those of the videos after which the rows are named."""
 
     @property
     def log(self) -> ReviewLog | None:
@@ -119,7 +122,10 @@ class Review:
 
     def following(self, digests: Digests) -> "Review":
         """The same decisions, with each row under the name that its footage has among these videos."""
-        review, names = Review(found=self.found, log_id=self.log_id, entries=self.entries), RowNames(digests)
+        if digests == self.digests:
+            return self
+        review = Review(found=self.found, log_id=self.log_id, entries=self.entries, digests=digests)
+        names = RowNames(digests)
         for entry in self.entries:
             for renamed in entry.renamed(names):
                 review.apply(renamed)
@@ -153,6 +159,7 @@ class Review:
             self.built |= {entry.row: entry.built} if entry.built else {}
         if entry.flag is not None:
             self.answered_flags.add(entry.flag)
+            self.once_confirmed |= {entry.flag} if entry.ruling == "confirmed" else set()
             self.flags.pop(entry.flag, None)
             self.flags |= {entry.flag: entry.ruling} if entry.ruling else {}
         if entry.sample is not None:
@@ -207,7 +214,8 @@ def bind_review(folder: Path) -> None:
     if path.exists():
         with FileLock(folder / ".lock"):
             log_id, entries = _read_log(path)
-            bound = [entry.bound(released_digests(folder)) for entry in entries]
+            digests = released_digests(folder)
+            bound = [entry.bound(digests) for entry in entries]
             if bound != entries or not log_id:
                 _write_log(path, log_id, bound)
 

@@ -24,6 +24,8 @@ class Tombstone(BaseModel):
     """SHA-256 of the file, of its parts, and of each copy that a build has met since."""
     prints: dict[int, str] = {}
     """Its fingerprint: a 128-bit hash of one frame a second."""
+    shifted_prints: list[dict[int, str]] = []
+    """The same for some of the seconds, at each other tenth. A trimmed copy has its fingerprint at one of those."""
     duration: int | None = None
     transcript: str | None = None
     """SHA-256 of the transcript's file."""

@@ -1,6 +1,5 @@
 """Pictures and sound for the page: from the release where it has them, else from the videos, with their masks."""
 
-import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +8,6 @@ from threading import BoundedSemaphore, Lock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage, timeline_of
 from surglavi_hf._media.picture import shorter_side, to_jpeg
@@ -18,7 +16,7 @@ from surglavi_hf._parts import is_present
 from surglavi_hf._records import Box, Span
 from surglavi_hf._release.layout import CLIPS, LAYOUTS, Row
 from surglavi_hf._release.reader import StoredRelease
-from surglavi_hf._release.segments import built_from
+from surglavi_hf._release.segments import read_report
 from surglavi_hf._release.source_videos import carried_videos
 from surglavi_hf._sources.locate import VideoFinder
 
@@ -36,8 +34,8 @@ class Pictures:
         self.release, self._finder = release, videos
         self._entries = {video.id: video for video in release.manifest.videos}
         self._carried = {video: release.path / name for video, name in carried_videos(release.manifest).items()}
-        self._built_from = built_from(work)
-        self._tracks = json.loads((work / REPORT).read_bytes()).get("audio_tracks", {}) if self._built_from else {}
+        report = read_report(work)
+        self._built_from, self._tracks = report.files, report.audio_tracks
         self._decoding, self._reading, self._indexing = BoundedSemaphore(_DECODERS), Lock(), Lock()
         self._images_config = LAYOUTS[release.manifest.kind].images_config
         self.has_frames, self.has_clips = (

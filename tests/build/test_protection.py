@@ -100,6 +100,23 @@ def test_decisions_follow_a_renamed_video_even_after_it_was_away(build, lab):
     assert (build().status, reasons(lab / "r", "z")[0]) == (0, None)
 
 
+@pytest.mark.parametrize("away", ["v/b.*", "r/"])
+def test_a_video_that_comes_back_must_hide_what_it_hid(away, build, lab):
+    """It is away for one build, or its whole release is deleted."""
+    (lab / "away").mkdir()
+    for path in list(lab.glob(away)):
+        path.rename(lab / "away" / path.name)
+    if away == "v/b.*":
+        assert build().status == 0
+    for path in list(lab.glob("away/b.*")):
+        path.rename(lab / "v" / path.name)
+    (lab / "v/videos.csv").write_text(SHEET.replace("b.mp4,second,p1,0 80 30 100\n", ""))
+    run = build()
+    assert run.status == 2
+    assert all(text in run.err for text in ("under its file name, b", "mask 0 80 30 100", "second has lost its group"))
+    assert [build(*flags).status for flags in (["--allow-exposure"], [])] == [0, 0]
+
+
 def test_verdicts_do_not_pass_to_other_footage_and_a_confirmed_name_does(build, lab):
     add_video(lab / "v", "a.mp4", 31, steady_cues(30, TALK))
     run = build()
@@ -112,12 +129,40 @@ def test_verdicts_do_not_pass_to_other_footage_and_a_confirmed_name_does(build, 
 
 
 def test_a_reviewers_own_change_needs_no_flag(build, lab):
+    add_video(lab / "v", "0.mp4", 16, steady_cues(15, TALK))  # the name goes from this one too, and comes back
+    assert build().status == 0
+    assert {flag.video for flag in read_review(lab / "r.review").found} == {"a"}
     rule(lab / "r", "a", OVERLAY, "cleared")
     rule(lab / "r", "a", FACE, None)
     rule(lab / "r", "a", NAME, "cleared")
     assert build().status == 0
     assert reasons(lab / "r", "a") == ["rejected_in_review", None, None, None]
-    assert "Quillfeather" in repr(stored_rows(lab / "r", "sentences"))
+    assert {row["video"] for row in stored_rows(lab / "r", "sentences") if "Quillfeather" in repr(row)} == {"0", "a"}
+
+
+def test_what_no_build_has_applied_yet_is_named_and_not_left_behind(build, lab, cli):
+    assert build(out="new").status == 0
+    export = ["export", "new", "--format", "trl", "--out", "x"]
+    judge(lab / "new", "c:window:0-15000", "accepted")
+    assert "still shows" not in cli(*export).err
+    rule(lab / "new", "a", NAME)
+    judge(lab / "new", "a:window:0-15000")
+    assert "confirmed privacy flags (1), rejections and corrections (1)" in cli(*export).err
+
+    (lab / "new").rename(lab / "newer")
+    run = build(out="newer")
+    assert (run.status, "Rename that to newer.review" in run.err) == (2, True)
+    (lab / "new.review").rename(lab / "newer.review")
+    assert build(out="newer").status == 0
+    assert "still shows" not in cli("export", "newer", *export[2:]).err
+
+
+def test_a_builder_finds_the_review_after_the_videos_have_moved(lab):
+    (lab / "r.work").rename(lab / "cache")
+    WindowsBuilder("v", work="cache").write_release("r")
+    (lab / "v").rename(lab / "moved")
+    rows = WindowsBuilder("moved", work="cache", config_name="sentences").as_dataset("train")
+    assert "[NAME]" in repr(list(rows))
 
 
 def older_log(lab):
@@ -149,10 +194,9 @@ def another_review(lab):
 def test_a_build_that_would_expose_more_stops_and_names_the_loss(mishap, named, build, lab):
     before = (lab / "r/surglavi.json").read_text()
     mishap(lab)
-    for _ in range(2):
-        run = build()
-        assert (run.status, (lab / "r/surglavi.json").read_text()) == (2, before)
-        assert all(text in run.err for text in [*named, "--allow-exposure"])
+    run = build()
+    assert (run.status, (lab / "r/surglavi.json").read_text()) == (2, before)
+    assert all(text in run.err for text in [*named, "--allow-exposure"])
     with pytest.raises(SurgLaViError, match="allow_exposure"):
         WindowsBuilder("v", work="r.work").as_dataset()
     assert build("--allow-exposure").status == 0

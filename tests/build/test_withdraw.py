@@ -2,7 +2,10 @@
 
 import io
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,13 +16,13 @@ import yaml
 from surglavi_hf import Release, SurgLaViError, WindowsBuilder, shrink, withdraw
 from surglavi_hf._records import Span
 from surglavi_hf._release.flags import Flag
-from surglavi_hf._release.manifest import read_manifest
+from surglavi_hf._release.manifest import ScreenEntry, read_manifest
 from surglavi_hf._release.review_folder import Entry, Sample, Vote, append_entries, read_review
 from surglavi_hf._stages.corrections.apply import Correction, Replacement, SentenceEdit
 from tests.support.chat import read_records
 from tests.support.decisions import judge, rule
 from tests.support.footage import copy, with_logo
-from tests.support.inputs import stored_rows
+from tests.support.inputs import ROOT, stored_rows
 from tests.support.withdrawal import NAMES_OF_A, SHEET, files_in, found, write_ward
 
 pytestmark = pytest.mark.slow
@@ -30,6 +33,11 @@ def builder(videos="videos", **changes):
     settings = {"work": "elsewhere/work", "cache_dir": "elsewhere/arrow", "license": "mit", "workers": 1}
     shape = {"frames": 2, "window": 6, "stride": 6, "clips": True, "clip_size": 32, "source_videos": True}
     return WindowsBuilder(videos, progress=False, **settings | shape | {"val_fraction": 0.25} | changes)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
 
 def splits():
@@ -140,7 +148,7 @@ def test_later_builds_and_small_copies_take_neither_the_video_nor_a_copy(cli):
     assert traces_of_a() == []
 
     more = shutil.copytree("videos", "more")
-    copy(Path("videos/Doe_Jane/Doe_Jane.mp4"), Path(more, "fresh.mp4"), 1000, lambda p: with_logo(p).resize((128, 72)))
+    copy(Path("videos/Doe_Jane/Doe_Jane.mp4"), Path(more, "fresh.mp4"), 1250, lambda p: with_logo(p).resize((128, 72)))
     shutil.copy("videos/Doe_Jane/Doe_Jane.srt", "more/fresh.srt")
     shutil.rmtree("elsewhere")
     result = builder("more", clips=False, source_videos=False).write_release("r")
@@ -160,7 +168,7 @@ def test_it_lists_and_asks_first_and_the_hub_has_a_question_of_its_own(cli, hub,
     before, tags = outputs(), dict(hub.repos[REPO].tags)
 
     def answering(text, *arguments):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(text))
+        monkeypatch.setattr(sys, "stdin", Terminal(text))
         return cli("withdraw", "r", "patient-77", *arguments)
 
     listed = answering("", "--dry-run", "--repo", REPO)
@@ -173,9 +181,29 @@ def test_it_lists_and_asks_first_and_the_hub_has_a_question_of_its_own(cli, hub,
     assert outputs() == before
 
     assert answering("y\ny\n", "--repo", REPO).status == 1
+    assert answering("", "--repo", REPO, "--yes").status == 1
     assert ("op-a" in splits(), hub.repos[REPO].tags) == (False, tags)
     assert answering(f"y\n{REPO}\n", "--repo", REPO).status == 0
     assert hub.repos[REPO].tags == {}
+    assert answering("", "--repo", REPO, "--yes", "--erase-history").status == 0
+
+
+def test_it_publishes_no_open_flag_that_the_public_does_not_have(hub):
+    def screened(open_flags):
+        screen = ScreenEntry(flags={"name": 1}, open_flags=open_flags, open_in_removed_text=0, pictures=True)
+        Path("r/surglavi.json").write_text(read_manifest(Path("r")).model_copy(update={"screen": screen}).to_json())
+
+    screened(0)
+    Release.open("r").push(REPO, public=True)
+    screened(1)
+    with pytest.raises(SurgLaViError, match="open privacy flags"):
+        withdraw("r", "op-a", repo_id=REPO, erase_history=True)
+
+
+def test_a_review_that_a_renamed_release_left_behind_is_cleaned_with_all_that_it_lists():
+    Path("r").rename("renamed")
+    assert withdraw("renamed", "patient-77").failures == []
+    assert traces_of_a() == []
 
 
 def test_ids_files_and_groups_are_known_without_the_videos():
@@ -221,35 +249,27 @@ def test_a_video_that_a_rebuild_took_out_and_a_name_that_others_hold():
     assert sorted(splits()) == ["op-b", "op-c", "op-d"]
 
 
-class Killed(BaseException):
-    pass
-
-
-@pytest.mark.parametrize("changes", [4, 9, 26])
-def test_a_withdrawal_that_was_cut_off_finishes_when_run_again(changes, monkeypatch):
-    left = changes
-
-    def dying(change):
-        def run(*arguments, **options):
-            nonlocal left
-            if (left := left - 1) < 0:  # and every later one, so that nothing is tidied up
-                raise Killed
-            return change(*arguments, **options)
-
-        return run
-
-    with monkeypatch.context() as patch:
-        for owner, name in ((Path, "replace"), (Path, "rename"), (shutil, "rmtree")):
-            patch.setattr(owner, name, dying(getattr(owner, name)))
-        with pytest.raises(Killed):
-            withdraw("r", "patient-77", progress=False)
-    if Path("r").exists() and "op-a" in splits():
-        with pytest.raises(SurgLaViError, match="the withdrawal was cut off"):
-            Release.open("r").export("trl", "late")
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")
+def test_a_withdrawal_that_was_killed_finishes_when_run_again():
+    """Twice: in the middle of the release's swap, and then in the middle of an export's frames."""
+    for place in (".r.next", "qwen-vl/frames"):
+        command = [sys.executable, "-m", "tests.support.killed", place, "withdraw", "r", "patient-77", "--yes"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "HF_ASSETS_CACHE": str(Path("assets").resolve())}
+        assert subprocess.run(command, env=environment, check=False).returncode == -signal.SIGKILL
+        assert traces_of_a()
 
     assert withdraw("r", "patient-77", progress=False).failures == []
     assert traces_of_a() == []
     assert len(read_manifest(Path("r")).withdrawn) == 1
+
+
+def test_a_release_that_came_back_from_a_backup_goes_nowhere(built):
+    withdraw("r", "op-a")
+    shutil.rmtree("r")
+    shutil.copytree(built / "start/r", "r")
+    with pytest.raises(SurgLaViError, match="the release is an older copy"):
+        Release.open("r").export("trl", "late")
+    assert (withdraw("r").failures, traces_of_a()) == ([], [])
 
 
 def test_a_split_or_a_release_that_is_left_empty_goes(cli):

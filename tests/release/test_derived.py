@@ -3,12 +3,13 @@ import shutil
 import pytest
 
 from surglavi_hf import Release, shrink
-from surglavi_hf._release.derived import derived_folders, small_copy_folders
+from surglavi_hf._release.derived import recorded_folders, small_copy_folders
+from surglavi_hf._release.review_folder import review_folder_of
 from tests.support.inputs import add_video
 
 
 def places(release):
-    return [[(entry.kind, entry.path) for entry in entries] for entries in derived_folders(release)]
+    return [[(entry.kind, entry.path) for entry in entries] for entries in recorded_folders(review_folder_of(release))]
 
 
 def test_exports_are_found_from_their_release_also_after_both_have_moved(windows_release_source, tmp_path):

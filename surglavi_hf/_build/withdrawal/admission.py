@@ -1,26 +1,21 @@
 """The step of every build that leaves out withdrawn videos, before any of their text or frames is cached again."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from surglavi_hf._build.decoding import fingerprint, store_fingerprint
-from surglavi_hf._build.probing import probe
+from surglavi_hf._build.probing import identify, probe
 from surglavi_hf._build.withdrawal.register import Registered, add_to_register, located
+from surglavi_hf._build.withdrawal.tombstones import Traits, find_copies, image_mark, mostly
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.clips import Footage
-from surglavi_hf._media.fingerprint import Prints
 from surglavi_hf._records import Corpus, Segment, Video
-from surglavi_hf._release.check.copies import footage_copies
 from surglavi_hf._release.tombstones import Tombstone, save_tombstones
-
-COPY_SHARE = 0.5
-"""Of the shorter video's scenes. Less may be an opening that a whole channel shares."""
-_SAME_LENGTH = 500  # ms; a new frame rate moves the end by up to a frame
 
 ImagesOf = Callable[[Segment], Iterable[bytes]]
 
@@ -67,50 +62,21 @@ def admit_imports(
     return replace(corpus, failures=tuple(failure for failure in corpus.failures if failure.file not in withdrawn))
 
 
-def identify(video: Video, context: Context) -> Video:
-    return replace(video, digest=context.work.digest_of(video.path))
-
-
 def probe_and_fingerprint(video: Video, context: Context) -> Video:
     """The probe's warnings are left to the step that reads the videos."""
     return replace(store_fingerprint(probe(video, context), context), warnings=())
 
 
-def image_mark(tombstone: Tombstone, jpeg: bytes) -> str:
-    return tombstone.mark(hashlib.sha256(jpeg).hexdigest())
-
-
-def is_telling(prints: Prints) -> bool:
-    """One with too few scenes, as of slides or a still camera, does not match even itself."""
-    return bool(footage_copies([("one", prints), ("other", prints)]))
-
-
-def mostly(marks: set[str], known: list[str]) -> bool:
-    """Whether half of the smaller of the two is in the other."""
-    return bool(marks and known) and len(marks.intersection(known)) >= COPY_SHARE * min(len(marks), len(known))
-
-
 def _copies(corpus: Corpus, tombstones: Sequence[Tombstone], batch: Batch) -> dict[str, Tombstone]:
-    """By video id, the tombstone of which it is another encoding, an excerpt or a longer cut."""
-    by_name = {f"\0{tombstone.id}": tombstone for tombstone in tombstones}  # these names sort before any id
-    theirs = [(name, tombstone.prints) for name, tombstone in by_name.items()]
-    ours = ((video.id, fingerprint(video, batch.cache_only)) for video in corpus.videos)
-    copies, partly = {}, set()
-    for copy in footage_copies(pair for pairs in (theirs, ours) for pair in pairs):
-        if copy.first in by_name and copy.second not in by_name:
-            if copy.share >= COPY_SHARE:
-                copies[copy.second] = by_name[copy.first]
-            else:
-                partly.add(copy.second)
-    for name in sorted(partly - copies.keys()):
+    def traits(video: Video) -> Traits:
+        prints = partial(fingerprint, video, batch.cache_only)
+        return Traits(prints, video.length, _transcript_digest(video, batch.work))
+
+    copies, partly = find_copies(tombstones, {video.id: traits(video) for video in corpus.videos})
+    for name in sorted(partly):
         batch.reporter.warn(
             f"{name} shares some footage with a withdrawn video. Look at it, and withdraw it if need be."
         )
-    for tombstone in (t for t in tombstones if t.transcript and not is_telling(t.prints)):
-        for video in corpus.videos:
-            as_long = tombstone.duration and abs(video.length - tombstone.duration) <= _SAME_LENGTH
-            if as_long and _transcript_digest(video, batch.work) == tombstone.transcript:
-                copies[video.id] = tombstone
     return copies
 
 

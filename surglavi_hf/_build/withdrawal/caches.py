@@ -10,12 +10,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, read_json, scrub_json
-from surglavi_hf._build.withdrawal.register import REGISTER, read_register, register_lock, write_register
+from surglavi_hf._build.withdrawal.register import REGISTER, changing_register, read_register
 from surglavi_hf._engine.work import MARKER, REPLIES_USED, REPORT, NotCachedError, WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import PARTIAL_SUFFIX, value_digest, write_text
 from surglavi_hf._media.clips import timeline_file
 from surglavi_hf._models.language import ChatServer, Messages, Reply
+from surglavi_hf._release.derived import LIST
 
 _SPLITS = "splits.json"
 
@@ -49,16 +50,14 @@ def work_erasures(root: Path, keys: VideoKeys, kept_digests: Collection[str]) ->
         yield Erasure(folder, "its cached text and frames", partial(shutil.rmtree, folder))
     if any((root / "builder").glob("*")):
         yield Erasure(root / "builder", "the whole Builder cache", partial(shutil.rmtree, root / "builder"))
-    yield from arrow_erasures(root)
     yield Erasure(root, "its names in the report, the splits and the register", partial(_forget, root, keys))
 
 
-def arrow_erasures(folder: Path) -> Iterator[Erasure]:
-    """Of a `cache_dir`, which may hold other datasets, only the folders that our Builders made."""
-    for prepared in map(Path, read_register(folder).arrow_folders):
-        for path in (prepared, prepared.with_name(f"{prepared.name}.incomplete")):
-            if any(path.glob("*.arrow")):
-                yield Erasure(path, "a Builder's prepared rows", partial(shutil.rmtree, path))
+def arrow_erasures(prepared: Path) -> Iterator[Erasure]:
+    """For a folder that a Builder made under a `cache_dir`."""
+    for path in (prepared, prepared.with_name(f"{prepared.name}.incomplete")):
+        if any(path.glob("*.arrow")):
+            yield Erasure(path, "a Builder's prepared rows", partial(shutil.rmtree, path))
 
 
 def timeline_erasures(keys: VideoKeys) -> Iterator[Erasure]:
@@ -70,10 +69,9 @@ def timeline_erasures(keys: VideoKeys) -> Iterator[Erasure]:
 
 def unregister(folder: Path, keys: VideoKeys) -> None:
     if (folder / REGISTER).exists():
-        with register_lock(folder):
-            register = read_register(folder)
+        with changing_register(folder) as register:
             register.videos = [entry for entry in register.videos if entry.footage not in keys.digests | keys.names]
-            write_register(folder, register)
+            register.protected = [video for video in register.protected if video.sha256 not in keys.digests]
 
 
 def delete_unfinished(folder: Path) -> None:
@@ -103,16 +101,13 @@ def _replies_of_no_other(root: Path, folders: list[Path]) -> list[Path]:
 
 
 def _forget(root: Path, keys: VideoKeys) -> None:
-    _unlink(
-        [path for path in root.glob("digests/*.json") if path.read_text("ascii", "replace").strip('"') in keys.digests]
-    )
     delete_unfinished(root)
     if (root / _SPLITS).exists():
         _forget_in_splits(root, keys)
     if (root / REPORT).exists():
         _forget_in_report(root / REPORT, keys)
     for path in root.glob("*.json"):
-        if path.name not in (MARKER, REGISTER, REPORT, _SPLITS):
+        if path.name not in (MARKER, REGISTER, LIST, REPORT, _SPLITS):
             scrub_json(path, keys)
     unregister(root, keys)
 

@@ -11,12 +11,13 @@ from surglavi_hf._build.withdrawal.caches import delete_unfinished
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys, counted, scrub_json
 from surglavi_hf._build.withdrawal.register import REGISTER
 from surglavi_hf._files import atomic_file
+from surglavi_hf._release.derived import LIST
 from surglavi_hf._release.flags import Flag, flag_id, read_flags
 from surglavi_hf._release.manifest import VideoEntry
 from surglavi_hf._release.review_folder import Entry, append_entries, read_review, save_flags
 
 JOURNAL = "withdrawing.json"
-_NOT_ABOUT_ROWS = (JOURNAL, REGISTER, "derived.json")
+_NOT_ABOUT_ROWS = (JOURNAL, REGISTER, LIST)
 
 
 def review_erasures(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -> Iterator[Erasure]:

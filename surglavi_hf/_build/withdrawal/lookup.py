@@ -1,15 +1,16 @@
 """From the ids, files and groups that the user typed to the footage that they stand for."""
 
 import difflib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal.keys import read_json
 from surglavi_hf._build.withdrawal.register import Registered, located, read_register
-from surglavi_hf._engine.work import REPORT
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
 from surglavi_hf._release.manifest import Manifest
@@ -34,18 +35,25 @@ class Known:
     """Those of the work folders, which other releases may share."""
 
     def of(self, footage: str) -> list[Registered]:
-        return [entry for entry in (*self.cached, *self.earlier, *self.released) if entry.footage == footage]
+        return self._by_footage[footage]
+
+    @cached_property
+    def _by_footage(self) -> dict[str, list[Registered]]:
+        entries = defaultdict(list)
+        for entry in (*self.cached, *self.earlier, *self.released):
+            entries[entry.footage].append(entry)
+        return entries
 
     def groups(self) -> dict[str, str | None]:
         """By footage, the group that the latest build gave it."""
         return {entry.footage: entry.group for entry in (*self.cached, *self.earlier) if entry.path}
 
 
-def known_videos(manifest: Manifest | None, review: Path, works: Sequence[Path]) -> Known:
+def known_videos(manifest: Manifest | None, reviews: Sequence[Path], works: Sequence[Path]) -> Known:
     entries = manifest.videos if manifest else []
     released = [Registered(video=video.id, digest=video.sha256, youtube_id=video.youtube_id) for video in entries]
     registered = [entry for work in works for entry in read_register(work).videos]
-    earlier, unregistered = read_register(review).videos, []
+    earlier, unregistered = [entry for review in reversed(reviews) for entry in read_register(review).videos], []
     listed = {entry.footage for entry in (*registered, *earlier)}
     for work in works:
         unregistered += [entry for entry in _before_registers(work, released) if entry.footage not in listed]
@@ -163,7 +171,7 @@ def _before_registers(work: Path, released: list[Registered]) -> list[Registered
                 digests.setdefault(first.removeprefix("id:"), second.removeprefix("sha256:"))
     videos = [Registered(video=name, digest=digest) for name, digest in digests.items()]
     digests |= {entry.video: entry.digest for entry in released}
-    files = built_from(work) if (work / REPORT).exists() else {}
+    files = built_from(work)
     return videos + [
         Registered(video=name, digest=digests[name], path=str(files[name])) for name in files if name in digests
     ]

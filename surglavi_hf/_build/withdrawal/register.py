@@ -1,9 +1,10 @@
-"""register.json: each video that builds have taken, under each name that it had, and where they wrote.
+"""register.json: each video that builds have taken, under each name that it had.
 
 The work folder has one, and so has the review folder, which outlasts it. Neither is ever published.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from surglavi_hf._errors import NewerFormatError, SurgLaViError
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._parts import parts_of
+from surglavi_hf._release.manifest import VideoEntry
 from surglavi_hf._settings import parse_settings
 
 REGISTER = "register.json"
@@ -46,10 +48,12 @@ class Register(BaseModel):
     format_version: int
     videos: list[Registered] = []
     """The latest last."""
-    arrow_folders: list[str] = []
-    """What Builders have prepared under a `cache_dir`."""
-    releases: dict[str, str] = {}
-    """In a work folder: for each source, the release last written, so that a Builder finds its review."""
+    protected: list[VideoEntry] = []
+    """In a review folder: each file as it was last released, so that one that comes back must hide as much."""
+
+
+def footage_of(video: VideoEntry) -> str:
+    return video.sha256 or video.youtube_id or video.id
 
 
 def read_register(folder: Path) -> Register:
@@ -66,39 +70,27 @@ def read_register(folder: Path) -> Register:
         ) from error
 
 
-def add_to_register(
-    folder: Path,
-    videos: Iterable[Registered] = (),
-    arrow_folders: Iterable[str] = (),
-    releases: Mapping[str, str] | None = None,
-) -> None:
-    folder.mkdir(exist_ok=True)
-    with register_lock(folder):
-        known = read_register(folder)
+def add_to_register(folder: Path, videos: Iterable[Registered] = (), protected: Iterable[VideoEntry] = ()) -> None:
+    with changing_register(folder) as register:
         latest: dict[object, Registered] = {}
-        for entry in (*known.videos, *videos):
+        for entry in (*register.videos, *videos):
             key = entry.footage, entry.video, entry.path, entry.group
             latest.pop(key, None)
             latest[key] = entry
-        arrow = sorted({*known.arrow_folders, *arrow_folders})
-        register = Register(
-            format_version=_FORMAT_VERSION,
-            videos=list(latest.values()),
-            arrow_folders=arrow,
-            releases={**known.releases, **(releases or {})},
-        )
+        register.videos = list(latest.values())
+        register.protected = list({v.sha256: v for v in (*register.protected, *protected) if v.sha256}.values())
+
+
+@contextmanager
+def changing_register(folder: Path) -> Iterator[Register]:
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / f".{REGISTER}.lock"):
+        known = read_register(folder)
+        yield (register := known.model_copy())
         if register != known:
-            write_register(folder, register)
+            write_text(folder / REGISTER, register.model_dump_json(exclude_defaults=True) + "\n")
 
 
 def located(path: Path) -> Path:
     """Absolute. If the file is a link, it keeps the name that the user knows it by."""
     return path.parent.resolve() / path.name
-
-
-def write_register(folder: Path, register: Register) -> None:
-    write_text(folder / REGISTER, register.model_dump_json(exclude_defaults=True) + "\n")
-
-
-def register_lock(folder: Path) -> FileLock:
-    return FileLock(folder / f".{REGISTER}.lock")

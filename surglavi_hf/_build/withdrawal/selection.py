@@ -7,17 +7,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from surglavi_hf._build.withdrawal.admission import COPY_SHARE, mostly
 from surglavi_hf._build.withdrawal.decisions import JOURNAL
 from surglavi_hf._build.withdrawal.keys import VideoKeys, counted
 from surglavi_hf._build.withdrawal.lookup import Known, look_up, unknown_name
-from surglavi_hf._build.withdrawal.register import Registered
-from surglavi_hf._build.withdrawal.tombstones import copies_in_release, rows_of
+from surglavi_hf._build.withdrawal.register import Registered, footage_of
+from surglavi_hf._build.withdrawal.tombstones import cached_traits, find_copies, make_tombstone, mostly, rows_of
 from surglavi_hf._files import read_versioned, write_text
 from surglavi_hf._release.derived import Derived
 from surglavi_hf._release.flags import read_flags
 from surglavi_hf._release.reader import StoredRelease
-from surglavi_hf._release.review_folder import review_folder_of
 from surglavi_hf._release.tombstones import Tombstone
 from surglavi_hf._settings import parse_settings
 
@@ -47,7 +45,7 @@ class Journal(BaseModel):
 class Selection:
     histories: dict[str, list[Registered]]
     """By footage: all that it has been called."""
-    asked_as: dict[str, set[str]]
+    tombstones: list[Tombstone]
     descriptions: list[str]
     notes: list[str]
 
@@ -81,21 +79,33 @@ def select(
         was_withdrawn = entry.footage in inherited or tombstone_of(entry, tombstones)
         if was_withdrawn and entry.footage not in under_way:
             chosen.setdefault(entry.footage, [])
-    copies = _copies(set(chosen), release, works, notes) if release else {}
-    histories = {footage: [*chosen.get(footage, ()), *known.of(footage)] for footage in (*chosen, *copies)}
+    histories = {footage: [*named, *known.of(footage)] for footage, named in chosen.items()}
+
+    def tombstone_for(footage: str) -> Tombstone:
+        latest = histories[footage][-1]
+        tombstone = tombstone_of(latest, tombstones) or make_tombstone(histories[footage], release, works)
+        tombstone.hints = sorted({*tombstone.hints, *map(tombstone.hint, {latest.video, *asked_as.get(footage, ())})})
+        if latest.digest and not (tombstone.prints or tombstone.transcript):
+            notes.append(f"{latest.video} has no fingerprint, so builds refuse its file, but not a re-encoded copy.")
+        return tombstone
+
+    made = {footage: tombstone_for(footage) for footage in histories}
+    copies = _copies(made, known, release, works, notes) if release and made else {}
+    histories |= {footage: known.of(footage) for footage in copies}
+    made |= {footage: tombstone_for(footage) for footage in copies}
     groups = known.groups()
     theirs = {groups.get(footage) for footage in histories} - {None}
     if kin := [t.video for t in known.released if t.footage not in histories and groups.get(t.footage) in theirs]:
         notes.append(f"Of the same group, and staying unless you name them or the group: {', '.join(kin)}.")
     described = [_description(history, release, copies.get(footage)) for footage, history in histories.items()]
-    return Selection(histories, asked_as, described, notes)
+    return Selection(histories, list(made.values()), described, notes)
 
 
 def tombstone_of(entry: Registered, tombstones: Sequence[Tombstone]) -> Tombstone | None:
     return next((tombstone for tombstone in tombstones if tombstone.is_of(entry.footage)), None)
 
 
-def keys_of(selection: Selection, known: Known, path: Path, release: StoredRelease | None) -> VideoKeys:
+def keys_of(selection: Selection, known: Known, reviews: Sequence[Path], release: StoredRelease | None) -> VideoKeys:
     history = [entry for entries in selection.histories.values() for entry in entries]
     names = {entry.video for entry in history}
     others = {entry.video for entry in known.released if entry.footage not in selection.histories}
@@ -114,7 +124,7 @@ def keys_of(selection: Selection, known: Known, path: Path, release: StoredRelea
     if release:
         rows = rows_of(release, release.layout.candidates_config, keys.names, ["id", "video"])
         keys.rows |= {row["id"] for row in rows if not keys.has_row(row["id"])}
-    flags = read_flags(review_folder_of(path), absent_too=True)
+    flags = [flag for review in reviews for flag in read_flags(review, absent_too=True)]
     keys.flags = {flag.id for flag in flags if keys.owns(flag.model_dump())}
     return keys
 
@@ -128,27 +138,29 @@ def renamed_imports(release: StoredRelease, names: Collection[str], tombstones: 
     return {name for name, own in texts.items() if any(mostly(set(map(t.mark, own)), t.texts) for t in tombstones)}
 
 
-def _copies(chosen: set[str], release: StoredRelease, works: Sequence[Path], notes: list[str]) -> dict[str, str]:
+def _copies(
+    chosen: dict[str, Tombstone], known: Known, release: StoredRelease, works: Sequence[Path], notes: list[str]
+) -> dict[str, str]:
     """By footage, the id of the chosen video of which it is a copy."""
-    entries = {video.sha256 or video.youtube_id or video.id: video for video in release.manifest.videos}
+    entries = {footage_of(video): video for video in release.manifest.videos}
     if release.manifest.origin == "surglavi-beta":  # there, a group is the uploads of one operation
-        first = {entries[footage].group: entries[footage].id for footage in chosen & entries.keys()}
+        first = {entries[footage].group: entries[footage].id for footage in chosen.keys() & entries.keys()}
         return {f: first[video.group] for f, video in entries.items() if video.group in first and f not in chosen}
-    copies = {}
-    for copy in copies_in_release(chosen, release, works) if release.manifest.origin == "videos" else ():
-        original = entries[copy.first].id if copy.first in entries else "the withdrawn video"
-        if copy.share >= COPY_SHARE:
-            copies[copy.second] = original
-        else:
-            notes.append(
-                f"{entries[copy.second].id} shares some footage with {original}, and stays unless you name it."
-            )
-    return copies
+    others = {f: cached_traits(known.of(f), works) for f, video in entries.items() if video.sha256 and f not in chosen}
+    copies, partly = find_copies(list(chosen.values()), others)
+    names = {
+        t.id: entries[footage].id if footage in entries else "the withdrawn video" for footage, t in chosen.items()
+    }
+    for footage, tombstone in partly.items():
+        notes.append(
+            f"{entries[footage].id} shares some footage with {names[tombstone.id]}, and stays unless you name it."
+        )
+    return {footage: names[tombstone.id] for footage, tombstone in copies.items()}
 
 
 def _description(history: list[Registered], release: StoredRelease | None, original: str | None) -> str:
     entries = release.manifest.videos if release else []
-    own = [video for video in entries if (video.sha256 or video.youtube_id or video.id) == history[-1].footage]
+    own = [video for video in entries if footage_of(video) == history[-1].footage]
     files = [" and ".join(path.name for path in entry.files) for entry in history if entry.path]
     details = [
         *files[-1:],

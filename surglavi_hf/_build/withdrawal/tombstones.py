@@ -1,16 +1,19 @@
-"""Making a video's tombstone from what is at hand, and finding its copies in the release."""
+"""Making a video's tombstone from what is at hand, and knowing its copies by it."""
 
+import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from surglavi_hf._build.withdrawal.admission import image_mark
 from surglavi_hf._build.withdrawal.keys import read_json
-from surglavi_hf._build.withdrawal.register import Registered
+from surglavi_hf._build.withdrawal.register import Registered, footage_of
 from surglavi_hf._engine.work import WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import file_digest
@@ -18,17 +21,32 @@ from surglavi_hf._media.fingerprint import Prints, frame_hash, print_times
 from surglavi_hf._media.frames import read_frames
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._parts import parts_of
-from surglavi_hf._release.check.copies import Copy, footage_copies
+from surglavi_hf._release.check.copies import footage_copies, is_alike
 from surglavi_hf._release.layout import Row
 from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.tombstones import Tombstone
+
+_COPY_SHARE = 0.5
+"""Of the shorter video's scenes. Less may be an opening that a whole channel shares."""
+_SAME_LENGTH = 500  # ms; a new frame rate moves the end by up to a frame
+_SHIFTS = (-400, -300, -200, -100, 100, 200, 300, 400, 500)  # ms; a moving endoscope's hash changes within 300
+_SHIFTED_SECONDS = 40
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a video is compared with a tombstone by."""
+
+    prints: Callable[[], Prints]
+    """Read when needed: those of a large corpus would fill the memory."""
+    duration: int | None
+    transcript: str | None
 
 
 def make_tombstone(history: Sequence[Registered], release: StoredRelease | None, works: Sequence[Path]) -> Tombstone:
     """`history` has each build's entry for one piece of footage, the release's last."""
     latest, tombstone = history[-1], Tombstone()
-    entries = release.manifest.videos if release else []
-    names = {v.id for v in entries if (v.sha256 or v.youtube_id or v.id) == latest.footage}
+    names = {v.id for v in (release.manifest.videos if release else ()) if footage_of(v) == latest.footage}
     if not latest.digest:
         tombstone.import_key = tombstone.mark(latest.footage)
         if release and release.manifest.origin == "jsonl":
@@ -36,34 +54,58 @@ def make_tombstone(history: Sequence[Registered], release: StoredRelease | None,
             tombstone.texts = sorted({tombstone.mark(row["narration"] or "") for row in rows})
             tombstone.images = sorted({image_mark(tombstone, i["bytes"]) for row in rows for i in row["images"]})
         return tombstone
-    tombstone.digests = [latest.digest]
-    tombstone.transcript = next((entry.transcript for entry in reversed(history) if entry.transcript), None)
-    tombstone.duration = (_cached(works, latest.digest, "probe") or {}).get("duration")
-    prints = cached_prints(works, latest.digest)
-    for path in {Path(entry.path) for entry in history if entry.path}:
+    traits = cached_traits(history, works)
+    tombstone.digests, tombstone.prints = [latest.digest], traits.prints()
+    tombstone.duration, tombstone.transcript = traits.duration, traits.transcript
+    for path in sorted({Path(entry.path) for entry in history if entry.path}):
         with suppress(OSError, SurgLaViError):  # the videos need not be at hand
-            parts = parts_of(path)
-            if (prints is None or len(parts) > 1) and file_digest(path) == latest.digest:
-                tombstone.digests += map(file_digest, parts) if len(parts) > 1 else ()
-                if prints is None:
-                    prints, tombstone.duration = _prints_of_file(path)
-    if prints is None and release:
-        prints = _prints_of_rows(rows_of(release, release.layout.images_config, names))
-    tombstone.prints = prints or {}
+            if file_digest(path) == latest.digest:
+                _learn_from_file(tombstone, path)
+                break
+    if not tombstone.prints and release:
+        tombstone.prints = _prints_of_rows(rows_of(release, release.layout.images_config, names))
     return tombstone
 
 
-def copies_in_release(digests: set[str], release: StoredRelease, works: Sequence[Path]) -> list[Copy]:
-    """Each has one of `digests` as `first`, and the digest of another video of the release as `second`."""
-    every = sorted(digests | {video.sha256 for video in release.manifest.videos if video.sha256})
-    copies = footage_copies((digest, cached_prints(works, digest) or {}) for digest in every) if digests else []
-    both_ways = [*copies, *(Copy(copy.second, copy.first, copy.share) for copy in copies)]
-    return [copy for copy in both_ways if copy.first in digests and copy.second not in digests]
+def cached_traits(history: Sequence[Registered], works: Sequence[Path]) -> Traits:
+    cached = partial(_cached, works, history[-1].footage)
+    return Traits(
+        lambda: {int(time): value for time, value in cached("prints").items()},
+        cached("probe").get("duration"),
+        next((entry.transcript for entry in reversed(history) if entry.transcript), None),
+    )
 
 
-def cached_prints(works: Sequence[Path], digest: str) -> Prints | None:
-    prints = _cached(works, digest, "prints")
-    return None if prints is None else {int(time): value for time, value in prints.items()}
+def find_copies(
+    tombstones: Sequence[Tombstone], videos: Mapping[str, Traits]
+) -> tuple[dict[str, Tombstone], dict[str, Tombstone]]:
+    """By name, the videos that are another encoding, an excerpt or a longer cut, and those that only share some."""
+    theirs = [(t, prints) for t in tombstones for prints in (t.prints, *t.shifted_prints)]
+    by_name = {f"\0{number}": pair for number, pair in enumerate(theirs)}  # these names sort before any video's
+    prints = chain(((name, own) for name, (_, own) in by_name.items()), ((n, v.prints()) for n, v in videos.items()))
+    copies, partly = dict[str, Tombstone](), dict[str, Tombstone]()
+    for copy in footage_copies(prints):
+        if copy.first in by_name and copy.second in videos:
+            (copies if copy.share >= _COPY_SHARE else partly)[copy.second] = by_name[copy.first][0]
+    for tombstone in (t for t in tombstones if t.duration and not _is_telling(t.prints)):
+        for name, video in videos.items():
+            if abs((video.duration or 0) - (tombstone.duration or 0)) > _SAME_LENGTH:
+                continue
+            have_transcripts = tombstone.transcript and video.transcript
+            if have_transcripts and tombstone.transcript == video.transcript:
+                copies[name] = tombstone
+            elif _looks_the_same(tombstone.prints, video.prints()):
+                (partly if have_transcripts else copies)[name] = tombstone
+    return copies, {name: tombstone for name, tombstone in partly.items() if name not in copies}
+
+
+def image_mark(tombstone: Tombstone, jpeg: bytes) -> str:
+    return tombstone.mark(hashlib.sha256(jpeg).hexdigest())
+
+
+def mostly(marks: set[str], known: list[str]) -> bool:
+    """Whether half of the smaller of the two is in the other."""
+    return bool(marks and known) and len(marks.intersection(known)) >= _COPY_SHARE * min(len(marks), len(known))
 
 
 def rows_of(release: StoredRelease, config: str, names: set[str], columns: list[str] | None = None) -> Iterator[Row]:
@@ -71,7 +113,17 @@ def rows_of(release: StoredRelease, config: str, names: set[str], columns: list[
     splits = {video.split for video in release.manifest.videos if video.id in names}
     for split in release.splits(config) if config in release.manifest.configs else ():
         if split in splits:
-            yield from (row for row in release.rows(config, split, columns) if row["video"] in names)
+            yield from release.rows(config, split, columns, ("video", names))
+
+
+def _is_telling(prints: Prints) -> bool:
+    """One with too few scenes, as of slides, a still camera or a few seconds, does not match even itself."""
+    return bool(footage_copies([("one", prints), ("other", prints)]))
+
+
+def _looks_the_same(prints: Prints, other: Prints) -> bool:
+    alike = sum(time in other and is_alike(value, other[time]) for time, value in prints.items())
+    return alike > 0 and alike >= _COPY_SHARE * len(prints)
 
 
 def _cached(works: Sequence[Path], digest: str, stage: str) -> Any:
@@ -79,13 +131,21 @@ def _cached(works: Sequence[Path], digest: str, stage: str) -> Any:
     for path in (path for work in works for path in WorkFolder(work).folder_of(digest).glob(f"{stage}-*.json")):
         with suppress(SurgLaViError):
             return read_json(path)
-    return None
+    return {}
 
 
-def _prints_of_file(path: Path) -> tuple[Prints, int]:
+def _learn_from_file(tombstone: Tombstone, path: Path) -> None:
+    if len(parts := parts_of(path)) > 1:
+        tombstone.digests += map(file_digest, parts)
     info = read_timeline(path).info
-    hashes = {time: frame_hash(image) for time, image in read_frames(path, print_times(info)) if image}
-    return {time: value for time, value in hashes.items() if value}, info.duration
+    seconds = list(tombstone.prints or print_times(info))
+    some = seconds[:: 1 + len(seconds) // (_SHIFTED_SECONDS + 1)]
+    shifted = [[time + shift for time in some if 0 <= time + shift < info.duration] for shift in _SHIFTS]
+    frames = read_frames(path, {*chain(*shifted), *(() if tombstone.prints else seconds)})
+    hashes = {time: value for time, image in frames if image and (value := frame_hash(image))}
+    tombstone.duration = info.duration
+    tombstone.prints = tombstone.prints or {time: hashes[time] for time in seconds if time in hashes}
+    tombstone.shifted_prints = [{time: hashes[time] for time in times if time in hashes} for times in shifted]
 
 
 def _prints_of_rows(rows: Iterator[Row]) -> Prints:

@@ -6,20 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal import exports, release as in_release
-from surglavi_hf._build.withdrawal.admission import is_telling
 from surglavi_hf._build.withdrawal.caches import arrow_erasures, timeline_erasures, unregister, work_erasures
 from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
-from surglavi_hf._build.withdrawal.folders import Folders, find_folders
+from surglavi_hf._build.withdrawal.folders import find_folders
 from surglavi_hf._build.withdrawal.index import index_erasures
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys
 from surglavi_hf._build.withdrawal.lookup import known_videos
-from surglavi_hf._build.withdrawal.register import Registered, read_register
-from surglavi_hf._build.withdrawal.selection import Journal, keys_of, renamed_imports, select, tombstone_of
+from surglavi_hf._build.withdrawal.register import footage_of
+from surglavi_hf._build.withdrawal.selection import Journal, keys_of, renamed_imports, select
 from surglavi_hf._build.withdrawal.small_copies import small_copy_erasures
-from surglavi_hf._build.withdrawal.tombstones import make_tombstone
 from surglavi_hf._errors import SurgLaViError
-from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, small_copy_folders
+from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, recorded_folders, small_copy_folders
 from surglavi_hf._release.export.folder import EXPORT
+from surglavi_hf._release.exposure import lost_review
 from surglavi_hf._release.folder import RELEASE
 from surglavi_hf._release.manifest import MANIFEST, read_manifest
 from surglavi_hf._release.reader import StoredRelease
@@ -51,26 +50,24 @@ class Withdrawal:
         journal, release = Journal.read(self._review), self.release()
         if release is None and not (journal.asked or read_tombstones(self._review)):
             read_manifest(path)  # says what is wrong
-        read_review(self._review)  # a damaged line could not be told from the patient's
         manifest = release.manifest if release else None
-        found = find_folders(path, manifest, given)
-        self._folders = Folders(list({p.path: p for p in (*journal.places, *found.found)}.values()), found.gone)
+        self._folders = find_folders(path, manifest, given, journal.places)
+        reviews = self._folders.reviews
+        self._logs = [read_review(review).log for review in reviews]  # a damaged line might be the patient's
         self._works = [work for work in self._folders.of("work folder") if work.exists()]
-        earlier = [*journal.tombstones, *read_tombstones(self._review, *self._works)]
+        earlier = [*journal.tombstones, *read_tombstones(*reviews, *self._works)]
         self._tombstones: dict[str, Tombstone] = {t.id: t for t in earlier} | (parent._tombstones if parent else {})
         if not (names or parent or self._tombstones):
             raise SurgLaViError("Name what to withdraw: a video's id, its file or its group.")
         tombstones, inherited = list(self._tombstones.values()), set()
         if parent and release:
             inherited = parent.keys.digests | renamed_imports(release, parent.keys.names, tombstones)
-        known = known_videos(manifest, self._review, self._works)
-        self._selection = select(names, known, tombstones, journal, path, release, self._works, inherited)
-        self.keys: VideoKeys = journal.keys.merged(keys_of(self._selection, known, path, release))
-        self.videos = list(dict.fromkeys([*journal.videos, *self._selection.descriptions]))
-        self.notes = list(self._selection.notes)
+        known = known_videos(manifest, reviews, self._works)
+        selection = select(names, known, tombstones, journal, path, release, self._works, inherited)
+        self._tombstones |= {tombstone.id: tombstone for tombstone in selection.tombstones}
+        self.keys: VideoKeys = journal.keys.merged(keys_of(selection, known, reviews, release))
+        self.videos, self.notes = list(dict.fromkeys([*journal.videos, *selection.descriptions])), selection.notes
         self._asked = list(dict.fromkeys([*journal.asked, *names]))
-        # A file's tombstone can wait, as its fingerprint may take a pass over the video.
-        self._add_tombstones(history for history in self._selection.histories.values() if not history[-1].digest)
 
     def release(self) -> StoredRelease | None:
         """As it is now, also in the middle of a swap that was cut off. None if its last video has been withdrawn."""
@@ -86,7 +83,8 @@ class Withdrawal:
         self._write_tombstones()
         erased, failures = self._each_place(lambda erasure: erasure.run())
         if not failures:
-            unregister(self._review, self.keys)
+            for review in self._folders.reviews:
+                unregister(review, self.keys)
             (self._review / JOURNAL).unlink()
         return erased, failures
 
@@ -97,15 +95,17 @@ class Withdrawal:
             lines.append(f"The sources, which are never touched: {_some(sources)}, with transcripts and sheet rows.")
         else:
             lines.append("The sources, which are never touched, wherever you keep them.")
-        others = {Path(other) for work in self._works for other in read_register(work).releases.values()}
+        others = {place.path for work in self._works for place in recorded_folders(work)[0] if place.kind == "release"}
         for other in sorted(others - {self._path, *self._folders.of("release")}):
-            if (other / MANIFEST).exists() and self._is_in(other):
+            if self._is_in(other):
                 lines.append(f"The release {other}, which also holds it. Withdraw it there too.")
         if release and release.manifest.parts:
             lines.append("The releases from which this one was selected or merged. Withdraw it there too.")
         lines += [f"The model trained in {run}." for run in self._folders.of("training run")]
         from_videos = release is not None and release.manifest.origin == "videos" and not release.manifest.parts
-        for place in self._folders.gone:
+        if release and not release.manifest.parts and all(lost_review(release.manifest, log) for log in self._logs):
+            lines.append("The review that it was built with, which was not found. Name its folder with --also.")
+        for place in (place for place in self._folders.gone if place.kind != "prepared rows"):
             if place.kind != "work folder" or from_videos:  # an import's is temporary
                 lines.append(f"{place.path} ({place.kind}) is no longer there. If it was moved, name it with --also.")
         if from_videos and not self._works:
@@ -114,25 +114,8 @@ class Withdrawal:
         own |= {folder: exports.unknown_files(folder) for folder in self._present("export")}
         return lines + [f"Your own files in {folder}: {_some(names)}." for folder, names in own.items() if names]
 
-    def _add_tombstones(self, histories: Iterable[list[Registered]]) -> None:
-        release = self.release()
-        for history in histories:
-            latest = history[-1]
-            tombstone = tombstone_of(latest, list(self._tombstones.values()))
-            if tombstone is None:
-                tombstone = make_tombstone(history, release, self._works)
-                if latest.digest and not (tombstone.transcript or is_telling(tombstone.prints)):
-                    self.notes.append(
-                        f"There is no usable fingerprint of {latest.video}, so later builds refuse only this very "
-                        "file, and not a re-encoded copy."
-                    )
-            names = {latest.video, *self._selection.asked_as.get(latest.footage, ())}
-            tombstone.hints = sorted({*tombstone.hints, *map(tombstone.hint, names)})
-            self._tombstones[tombstone.id] = tombstone
-
     def _write_tombstones(self) -> None:
         """From here on no build takes the videos, and nothing is exported or pushed until the release is clean."""
-        self._add_tombstones(self._selection.histories.values())
         tombstones = list(self._tombstones.values())
         journal = Journal(
             asked=self._asked, videos=self.videos, keys=self.keys, places=self._folders.found, tombstones=tombstones
@@ -161,13 +144,15 @@ class Withdrawal:
         yield self._path, partial(self._swap_leftovers, RELEASE, self._path)
         yield self._path, self._release_erasures
         yield self._path.parent, self._push_leftovers
-        yield self._review, partial(review_erasures, self._review, keys, kept)
+        for review in self._folders.reviews:
+            yield review, partial(self._with_tombstones, review)
+            yield review, partial(review_erasures, review, keys, kept)
         for work in self._works:
             yield work, partial(self._with_tombstones, work)
             yield work, partial(work_erasures, work, keys, {video.sha256 or "" for video in kept})
-        in_works = {erasure.path for work in self._works for erasure in arrow_erasures(work)}
-        yield self._review, lambda: (e for e in arrow_erasures(self._review) if e.path not in in_works)
-        for folder in (*self._folders.of("export"), *(p.path for p in self._folders.gone if p.kind == "export")):
+        for folder in self._folders.of("prepared rows", gone_too=True):
+            yield folder, partial(arrow_erasures, folder)
+        for folder in self._folders.of("export", gone_too=True):
             yield folder, partial(self._swap_leftovers, EXPORT, folder)
             if (folder / MARKERS["export"]).exists():
                 yield folder, partial(exports.export_erasures, folder, keys, current, reporter)
@@ -221,7 +206,7 @@ class Withdrawal:
 
     def _is_in(self, other: Path) -> bool:
         try:
-            footage = {video.sha256 or video.youtube_id or video.id for video in read_manifest(other).videos}
+            footage = set(map(footage_of, read_manifest(other).videos))
         except SurgLaViError:
             return True
         return not footage.isdisjoint(self.keys.digests | self.keys.names)

@@ -62,6 +62,11 @@ def footage_copies(prints: Iterable[tuple[str, Prints]]) -> list[Copy]:
     return copies
 
 
+def is_alike(first: str, second: str) -> bool:
+    """Of two frames' hashes."""
+    return (int(first, 16) ^ int(second, 16)).bit_count() <= _ALIKE
+
+
 def narration_copies(texts: Mapping[str, Sequence[str]]) -> list[Copy]:
     """Pairs of videos of which one has most of its six-word phrases in the other."""
     names = sorted(texts)

@@ -1,5 +1,6 @@
 """The release that a repository holds now."""
 
+import math
 from dataclasses import dataclass
 
 from surglavi_hf._errors import SurgLaViError
@@ -37,6 +38,12 @@ class Published:
                 "then run this again."
             )
         include = tuple(name for name, c in cleaned.configs.items() if c.on_request and name in self.manifest.configs)
+        was, now = (_open_flags(manifest, bool(include)) for manifest in (self.manifest, cleaned))
+        if self.public and now > was:
+            raise SurgLaViError(
+                f"The release has been built again since it was pushed to {self.repo_id}, which is public, and has "
+                "open privacy flags or no screen now. Settle that and push it first, and then run this again."
+            )
         return Destination(self.repo_id, public=self.public, unscreened=True, include=include)
 
 
@@ -47,3 +54,10 @@ def read_published(repo_id: str, reporter: Reporter) -> Published | None:
         state = remote.snapshot()
         manifest = remote.manifest(state) if state else None
     return Published(repo_id, state.commit, not state.private, manifest) if state and manifest else None
+
+
+def _open_flags(manifest: Manifest, in_removed_text_too: bool) -> float:
+    """Without a screen, anything may be open."""
+    if (screen := manifest.screen) is None:
+        return math.inf
+    return screen.open_flags + (screen.open_in_removed_text if in_removed_text_too else 0)
