@@ -12,7 +12,7 @@ import datasets
 
 from surglavi_hf._build.drafting import lay_out
 from surglavi_hf._build.flow import Recipe, run_flow
-from surglavi_hf._build.guard import guard, guard_review, remember_protection
+from surglavi_hf._build.guard import guard, guard_review, remember_release
 from surglavi_hf._build.withdrawal.folders import last_release, note_build
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.work import REPORT, WorkFolder
@@ -94,7 +94,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
 
         def write(draft: Draft) -> tuple[Draft, Manifest]:
             if previous:
-                remember_protection(out, previous, self._work)
+                remember_release(out, previous, self._work, self._reporter)
             return draft, write_release(draft, out, self._reporter, folder)
 
         self._out, self._made = out, None

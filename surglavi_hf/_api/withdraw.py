@@ -21,6 +21,7 @@ from surglavi_hf._reporter import Reporter
 
 _ELSEWHERE = (
     "Downloads and copies that anyone has made, with backups and snapshots of this disk.",
+    "Exports, small copies and indexes that version 0.1 made elsewhere, since it kept no record. See --also.",
     "The caches of `datasets` and `huggingface_hub`, here and elsewhere (by default in ~/.cache/huggingface).",
     "Models that were trained on it.",
     "Forks and duplicates on the Hub.",
@@ -66,7 +67,7 @@ def withdraw(
         repo_id: Also push the cleaned release to this repository, and erase the videos from its history.
         erase_history: Confirms that, since it cannot be undone.
         work: The build's work folder, if it is not on record and not RELEASE.work.
-        also: Exports, small copies, indexes or work folders that are not on record.
+        also: Exports, small copies, indexes, and work or review folders, that are not on record.
         templates: The folder of card templates with which the release was built.
         dry_run: Change nothing, and return what would be erased.
         progress: Draw progress bars.

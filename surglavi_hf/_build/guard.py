@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from surglavi_hf._build.decoding import fingerprint
-from surglavi_hf._build.withdrawal.folders import reviews_left_behind
+from surglavi_hf._build.withdrawal.folders import exports_beside, reviews_left_behind
 from surglavi_hf._build.withdrawal.register import add_to_register, read_register
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import NotCachedError, WorkFolder
@@ -13,11 +13,13 @@ from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.fingerprint import Prints
 from surglavi_hf._records import Video
 from surglavi_hf._release.check.copies import footage_copies
+from surglavi_hf._release.derived import record_folders
 from surglavi_hf._release.exposure import lost_protection, lost_review, lost_withdrawals, refuse_exposure
 from surglavi_hf._release.manifest import Manifest, VideoEntry
 from surglavi_hf._release.review_folder import Review, read_review, review_folder_of
 from surglavi_hf._release.segments import built_from
 from surglavi_hf._release.tombstones import read_tombstones
+from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.plain_text import tidy
 
 
@@ -39,9 +41,11 @@ def guard(out: Path, old: Manifest | None, new: Manifest, work: WorkFolder) -> N
     refuse_exposure(lost_protection(old, new, absent, originals), str(out))
 
 
-def remember_protection(out: Path, old: Manifest, work: WorkFolder) -> None:
-    """Call it before a release is replaced: if an earlier version built it, only its manifest knows what it hides."""
+def remember_release(out: Path, old: Manifest, work: WorkFolder, reporter: Reporter) -> None:
+    """Call it before a release is replaced. If version 0.1 built it, only its manifest tells its masks and exports."""
     review = review_folder_of(out)
+    if old.format_version == 1 and (exports := exports_beside(out, old)):
+        record_folders(review, exports, reporter)
     withdrawn = {digest for tombstone in read_tombstones(review) for digest in tombstone.digests}
     add_to_register(review, protected=[v for v in _with_file_names(old, work).videos if v.sha256 not in withdrawn])
 

@@ -20,13 +20,18 @@ from surglavi_hf import (
 from surglavi_hf._build.withdrawal.keys import VideoKeys
 from surglavi_hf._build.withdrawal.lookup import Known, look_up
 from surglavi_hf._build.withdrawal.register import Registered
+from surglavi_hf._build.withdrawal.tombstones import Traits, find_copies, make_tombstone
+from surglavi_hf._files import file_digest
+from surglavi_hf._media.fingerprint import frame_hash
+from surglavi_hf._media.frames import read_frames
 from surglavi_hf._release.manifest import read_manifest
 from surglavi_hf._release.review_folder import read_review
+from surglavi_hf._release.tombstones import Tombstone
 from tests.support.beta import small_database, youtube_id
 from tests.support.chat import add_frame, chat_record, leaky_folder, read_records, write_records
 from tests.support.decisions import judge
-from tests.support.footage import copy
-from tests.support.inputs import ROOT, add_video, steady_cues, stored_rows
+from tests.support.footage import copy, scene, with_logo
+from tests.support.inputs import ROOT, SHARED, add_video, needs_shared, steady_cues, stored_rows
 from tests.support.llm import running_llm
 from tests.support.withdrawal import files_in, found
 
@@ -71,6 +76,7 @@ def test_a_takedown_in_beta_goes_by_youtube_id_and_equals_a_new_import(cli):
     for row in rejected:
         judge(Path("r"), row)
 
+    assert withdraw("r", f"https://www.youtube.com/watch?v={youtube_id(3)}&t=9", dry_run=True).videos
     assert cli("withdraw", "r", "--yes", "--", youtube_id(3)).status == 0
 
     names = ["video_3", youtube_id(3), "Case 3", "organ 3"]
@@ -119,6 +125,53 @@ def test_what_version_one_stored_is_cleaned():
     parts = json.loads(Path("index/surglavi-index.json").read_text())["parts"]
     assert sorted(parts) == sorted(path.stem for path in Path("index/parts").iterdir())
     assert len(parts) == len(list(Path("small").glob("*.mp4"))) == 3
+
+
+@pytest.mark.slow
+def test_what_is_on_no_record_is_found_beside_the_release(cli):
+    for folder, seconds in (("v", 20), ("other study", 16)):
+        add_video(Path(folder), "case1.mp4", seconds, steady_cues(15, [f"We clip the duct of {folder} twice."]))
+        assert cli("shrink", folder, "--out", f"small/{folder}", "--size", 32).status == 0
+    add_video(Path("v"), "case2.mp4", 15)
+    for out, frames in (("exports/stale", 1), ("exports/current", 2)):
+        assert cli("build", "windows", "v", "--out", "r", "--frames", frames).status == 0
+        Release.open("r").export("trl", out)
+    for listing in Path().rglob("derived.json"):
+        listing.unlink()
+
+    result = withdraw("r", "case1")
+
+    assert list(Path("small").rglob("*.mp4")) == [Path("small/other study/case1.mp4")]
+    assert {Path(name).parts[1] for name in found(files_in(Path("exports")), ["duct of v"])} == {"stale"}
+    assert sum("exports/stale has a video of this id" in Path(line).as_posix() for line in result.out_of_reach) == 1
+
+
+@pytest.mark.parametrize(
+    ("length", "transcripts", "outcome"),
+    [(3100, (None, None), "copy"), (3100, "aa", "copy"), (3100, "ab", "partly"), (9000, "aa", None)],
+)
+def test_a_video_of_few_scenes_is_known_by_its_length_with_its_transcript_or_frames(length, transcripts, outcome):
+    prints = {time: frame_hash(scene(1, time)) for time in (500, 1500, 2500)}
+    again = {time: frame_hash(with_logo(scene(1, time))) for time in prints}
+    unrelated = {time: frame_hash(scene(2, time)) for time in prints}
+    videos = {
+        "again": Traits(lambda: again, length, transcripts[1]),
+        "unrelated": Traits(lambda: unrelated, 3000, None),
+    }
+    copies, partly = find_copies([Tombstone(prints=prints, duration=3000, transcript=transcripts[0])], videos)
+    assert (list(copies), list(partly)) == (["again"] * (outcome == "copy"), ["again"] * (outcome == "partly"))
+
+
+@needs_shared
+@pytest.mark.slow
+def test_a_trimmed_copy_of_moving_footage_is_known():
+    source = SHARED / "clips/autolaparo_up.mp4"
+    tombstone = make_tombstone([Registered(video="a", digest=file_digest(source), path=str(source))], None, [])
+    frames = read_frames(source, range(1800, 10_000, 1000))
+    trimmed = {time - 1300: frame_hash(image.resize((320, 180))) for time, image in frames}
+    videos = {"trimmed": Traits(lambda: trimmed, 8700, None)}
+    assert list(find_copies([tombstone], videos)[0]) == ["trimmed"]
+    assert find_copies([tombstone.model_copy(update={"shifted_prints": []})], videos) == ({}, {})
 
 
 @pytest.mark.slow

@@ -55,6 +55,10 @@ def export_erasures(
         yield Erasure(folder, f"{counted(records, 'record')} and {counted(len(frames), 'frame')}{more}", erase)
 
 
+def has_their_ids(folder: Path, keys: VideoKeys) -> bool:
+    return any(file.gone for file in _record_files(folder, keys.names))
+
+
 def unknown_files(folder: Path) -> list[str]:
     """What the user keeps in the export, such as a trained adapter."""
     ours = {MARKER, "frames", *read_versioned(folder / MARKER, FORMAT_VERSION).get("files", ())}

@@ -67,11 +67,7 @@ def find_folders(release: Path, manifest: Manifest | None, given: Sequence[Path]
     named = [folder.resolve() for folder in given if folder.suffix == ".review" and folder.is_dir()]
     reviews = list(dict.fromkeys([review_folder_of(release), *named, *reviews_left_behind(release, manifest)]))
     found, gone = [*earlier, *(_recognised(folder) for folder in given if folder.resolve() not in named)], []
-    digests = {config.digest for config in manifest.configs.values()} if manifest else set()
-    for marker in release.resolve().parent.glob(f"*/{MARKERS['export']}"):
-        with suppress(SurgLaViError, OSError, AttributeError):
-            if read_json(marker).get("digest") in digests:
-                found.append(Derived(kind="export", path=marker.parent))
+    found += exports_beside(release, manifest) if manifest else []
     for review in reviews:
         if ((default := work_folder_of(review.with_suffix(""))) / MARKERS["work folder"]).exists():
             found.append(Derived(kind="work folder", path=default))
@@ -80,6 +76,22 @@ def find_folders(release: Path, manifest: Manifest | None, given: Sequence[Path]
     found += [rows for place in found if place.kind == "work folder" for rows in _prepared_rows(place.path)]
     by_path = {place.path: place for place in found}
     return Folders(reviews, list(by_path.values()), [place for place in gone if place.path not in by_path])
+
+
+def folders_beside(release: Path, kind: DerivedKind) -> list[Path]:
+    """In the release's parent folder, or one further down. Version 0.1 kept no record of what it made."""
+    parent = release.resolve().parent
+    return sorted(marker.parent for above in ("*", "*/*") for marker in parent.glob(f"{above}/{MARKERS[kind]}"))
+
+
+def exports_beside(release: Path, manifest: Manifest) -> list[Derived]:
+    """Those that were made from these very rows."""
+    digests, exports = {config.digest for config in manifest.configs.values()}, []
+    for folder in folders_beside(release, "export"):
+        with suppress(SurgLaViError, OSError, AttributeError):
+            if read_json(folder / MARKERS["export"]).get("digest") in digests:
+                exports.append(Derived(kind="export", path=folder))
+    return exports
 
 
 def reviews_left_behind(release: Path, manifest: Manifest | None) -> list[Path]:

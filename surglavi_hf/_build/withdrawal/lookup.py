@@ -1,6 +1,7 @@
 """From the ids, files and groups that the user typed to the footage that they stand for."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from surglavi_hf._sources.recordings import recordings_in
 from surglavi_hf._sources.sheet import SHEET_NAMES, group_key
 
 _KINDS = ("id", "file", "group")
+_YOUTUBE_LINK = re.compile(r"https?://(?:youtu\.be/|(?:\w+\.)?youtube\.com/watch\?(?:.*&)?v=)([\w-]{11})(?![\w-])")
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ def _by_id(name: str | None, circle: list[Registered], released: list[Registered
     """With the footage that had this id before, unless that is in the release under another."""
     if not name:
         return []
+    name = link[1] if (link := _YOUTUBE_LINK.match(name)) else name
     named = [entry for entry in circle if tidy(name) in (entry.video, entry.youtube_id)]
     named = named or [entry for entry in circle if fold(name) == fold(entry.video)]
     now = {entry.footage for entry in released if entry in named}

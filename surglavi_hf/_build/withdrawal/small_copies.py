@@ -3,12 +3,16 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys
+from surglavi_hf._build.withdrawal.tombstones import is_as_long
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import PARTIAL_SUFFIX, file_digest, write_text
 from surglavi_hf._media.clips import timeline_file
+from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._release.tombstones import Tombstone
 from surglavi_hf._sources.listing import VIDEO_SUFFIXES, fold, list_files, video_name
 from surglavi_hf._sources.locate import youtube_id_in_name
@@ -48,6 +52,18 @@ def small_copy_erasures(folder: Path, videos: Path | None, keys: VideoKeys, by_n
         others = [e for e in entries if e.get("id") not in names and not names_one_of(e, {*places, *copies})]
         if len(others) < len(entries):
             yield Erasure(sheet, "its row in this copy of the sheet", partial(_rewrite, sheet, others, folder))
+
+
+def made_from(folder: Path, keys: VideoKeys, tombstones: Collection[Tombstone]) -> Path | None:
+    """For a folder that is not on record: the folder of videos in which a source has its copy's place and length."""
+    for source in map(Path, sorted(keys.paths)):
+        for videos in source.parents:
+            with suppress(SurgLaViError, OSError):
+                if (copy := folder / source.relative_to(videos)).is_file() and copy != source:
+                    length = read_timeline(copy).info.duration
+                    if any(is_as_long(tombstone, length) for tombstone in tombstones):
+                        return videos
+    return None
 
 
 def is_withdrawn(source: Path, tombstones: Sequence[Tombstone]) -> bool:

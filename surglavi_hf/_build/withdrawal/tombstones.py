@@ -87,16 +87,18 @@ def find_copies(
     for copy in footage_copies(prints):
         if copy.first in by_name and copy.second in videos:
             (copies if copy.share >= _COPY_SHARE else partly)[copy.second] = by_name[copy.first][0]
-    for tombstone in (t for t in tombstones if t.duration and not _is_telling(t.prints)):
-        for name, video in videos.items():
-            if abs((video.duration or 0) - (tombstone.duration or 0)) > _SAME_LENGTH:
-                continue
+    for tombstone in (t for t in tombstones if not _is_telling(t.prints)):
+        for name, video in ((n, v) for n, v in videos.items() if is_as_long(tombstone, v.duration)):
             have_transcripts = tombstone.transcript and video.transcript
             if have_transcripts and tombstone.transcript == video.transcript:
                 copies[name] = tombstone
             elif _looks_the_same(tombstone.prints, video.prints()):
                 (partly if have_transcripts else copies)[name] = tombstone
     return copies, {name: tombstone for name, tombstone in partly.items() if name not in copies}
+
+
+def is_as_long(tombstone: Tombstone, duration: int | None) -> bool:
+    return bool(duration and tombstone.duration and abs(duration - tombstone.duration) <= _SAME_LENGTH)
 
 
 def image_mark(tombstone: Tombstone, jpeg: bytes) -> str:

@@ -2,19 +2,20 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal import exports, release as in_release
 from surglavi_hf._build.withdrawal.caches import arrow_erasures, timeline_erasures, unregister, work_erasures
 from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
-from surglavi_hf._build.withdrawal.folders import find_folders
+from surglavi_hf._build.withdrawal.folders import find_folders, folders_beside
 from surglavi_hf._build.withdrawal.index import index_erasures
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys
 from surglavi_hf._build.withdrawal.lookup import known_videos
 from surglavi_hf._build.withdrawal.register import footage_of
 from surglavi_hf._build.withdrawal.selection import Journal, keys_of, renamed_imports, select
-from surglavi_hf._build.withdrawal.small_copies import small_copy_erasures
+from surglavi_hf._build.withdrawal.small_copies import made_from, small_copy_erasures
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._release.derived import MARKERS, Derived, DerivedKind, recorded_folders, small_copy_folders
 from surglavi_hf._release.export.folder import EXPORT
@@ -108,6 +109,10 @@ class Withdrawal:
         for place in (place for place in self._folders.gone if place.kind != "prepared rows"):
             if place.kind != "work folder" or from_videos:  # an import's is temporary
                 lines.append(f"{place.path} ({place.kind}) is no longer there. If it was moved, name it with --also.")
+        for folder in (f for f in folders_beside(self._path, "export") if f not in self._folders.of("export")):
+            with suppress(OSError):
+                if exports.has_their_ids(folder, self.keys):
+                    lines.append(f"The export {folder} has a video of this id. If it is this one, name it with --also.")
         if from_videos and not self._works:
             lines.append("The work folder, which was not found. If it still exists, name it with --work.")
         own = {release.path: in_release.unknown_files(release)} if release else {}
@@ -160,6 +165,9 @@ class Withdrawal:
             yield folder, partial(index_erasures, folder, keys)
         serving = self._present("small copies")
         smalls = {p.path: p for p in (*self._folders.found, *small_copy_folders()) if p.kind == "small copies"}
+        for folder in (folder for folder in folders_beside(self._path, "small copies") if folder not in smalls):
+            videos = made_from(folder, keys, self._tombstones.values())
+            smalls[folder] = Derived(kind="small copies", path=folder, videos=videos)
         for folder, small in smalls.items():
             yield folder, partial(self._small_copies, small, folder in serving)
         yield self._path, partial(timeline_erasures, keys)
