@@ -3,14 +3,15 @@
 import io
 import json
 import shutil
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, event, settings, strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis import HealthCheck, Phase, settings, strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from PIL import Image
 
 from surglavi_hf._cli.main import main
@@ -22,6 +23,8 @@ from tests.support.inputs import STEPS, add_video, steady_cues, stored_rows
 PATIENTS = {"Quillfeather": "trocar", "Marchbanks": "retractor", "Oddling": "stapler"}
 """Each video says one name, and one word that no other does."""
 FACE = decisions.FACE.changed(spans=[Span(21_000, 24_000)])
+FLAGS = {"name": decisions.NAME, "overlay": decisions.OVERLAY, "face": FACE}
+ACTIONS = ["confirm", "reject", "rename", "change_settings", "take_away", "lose_the_review", "export", "withdraw"]
 SETTINGS = [
     ["windows", "--frames", 1],
     ["windows", "--frames", 2, "--window", 10],
@@ -34,20 +37,31 @@ class Removed:
     flags: set = field(default_factory=set)
     rows: set = field(default_factory=set)
 
-    def copy(self):
-        return Removed(set(self.flags), set(self.rows))
-
 
 class Lab(RuleBasedStateMachine):
-    def __init__(self, videos, scratch):
+    def __init__(self, root):
+        """Each patient has one flag confirmed and one row rejected, and there is an export."""
         super().__init__()
-        self.root = Path(mkdtemp(dir=scratch))
-        shutil.copytree(videos, self.root / "v")
-        self.release, self.settings, self.renames = self.root / "r", SETTINGS[0], 0
+        self.root, self.settings, self.withdrawn, self.exported, self.to_do = root, SETTINGS[0], set(), None, []
         self.files = {patient: f"case{number}" for number, patient in enumerate(PATIENTS)}
         self.decided = {patient: Removed() for patient in PATIENTS}
-        self.withdrawn, self.exported = set(), None
         self.build()
+        for patient, kind in zip(PATIENTS, FLAGS, strict=True):
+            self.remove(patient, kind, "window:5000-20000")
+        self.build()
+        self.export()
+
+    @property
+    def release(self):
+        return self.root / "r"
+
+    def copy_in(self, scratch):
+        lab = object.__new__(Lab)
+        RuleBasedStateMachine.__init__(lab)
+        for name in ("settings", "withdrawn", "exported", "to_do", "files", "decided", "built"):
+            setattr(lab, name, deepcopy(getattr(self, name)))
+        lab.root = shutil.copytree(self.root, Path(mkdtemp(dir=scratch), "lab"))
+        return lab
 
     def released(self):
         """The id of each patient's video in the release."""
@@ -56,60 +70,63 @@ class Lab(RuleBasedStateMachine):
             texts[row["video"]] = texts.get(row["video"], "") + row["narration"]
         return {patient: video for patient, word in PATIENTS.items() for video, text in texts.items() if word in text}
 
-    @rule(data=st.data(), kind=st.sampled_from(["name", "overlay", "face"]))
-    def confirm(self, data, kind):
-        patient, video = data.draw(st.sampled_from(sorted(self.released().items())))
-        flag = {"name": decisions.NAME.changed(text=patient), "overlay": decisions.OVERLAY, "face": FACE}[kind]
-        decisions.rule(self.release, video, flag)
-        self.decided[patient].flags.add(kind)
-        self.build()
-
     @rule(data=st.data())
-    def reject(self, data):
-        patient, video = data.draw(st.sampled_from(sorted(self.released().items())))
-        rows = [row["id"] for row in stored_rows(self.release, "unfiltered") if row["video"] == video]
-        row = data.draw(st.sampled_from(rows[1:]))  # the first stays, so that there is always a release
-        decisions.judge(self.release, row)
-        self.decided[patient].rows.add(row.split(":", 1)[1])
+    def act(self, data):
+        """Each action comes once before any comes again. As rules of their own, most would never meet in a run."""
+        self.to_do = self.to_do or list(data.draw(st.permutations(ACTIONS)))
+        patient = data.draw(st.sampled_from(sorted(self.released())))
+        getattr(self, self.to_do.pop())(patient, lambda choices: data.draw(st.sampled_from(choices)))
 
-    @rule(patient=st.sampled_from(sorted(PATIENTS)))
-    def rename(self, patient):
-        self.renames += 1
+    def confirm(self, patient, choose):
+        self.remove(patient, kind=choose(sorted(FLAGS.keys() - self.decided[patient].flags) or ["name"]))
+        self.build()
+
+    def reject(self, patient, choose):
+        rows = [row["id"] for row in stored_rows(self.release, "unfiltered") if row["video"] == self.files[patient]]
+        self.remove(patient, row=choose(rows[1:]).split(":", 1)[1])  # the first stays, so that there is a release
+
+    def rename(self, patient, choose):
         for path in list((self.root / "v").glob(f"{self.files[patient]}.*")):
-            path.rename(path.with_stem(f"renamed{self.renames}"))
-        self.files[patient] = f"renamed{self.renames}"
+            path.rename(path.with_stem(f"{path.stem}x"))
+        self.files[patient] += "x"
         self.build()
 
-    @rule(choice=st.sampled_from(SETTINGS))
-    def change_settings(self, choice):
-        self.settings = choice
+    def change_settings(self, patient, choose):
+        self.settings = choose([settings for settings in SETTINGS if settings != self.settings])
         self.build()
 
-    @rule()
-    def lose_the_review_for_one_build(self):
-        if read_manifest(self.release).review_log:
-            event("a build without its review")
-            (self.root / "r.review").rename(self.root / "away")
-            assert self.run("build", self.settings[0], self.root / "v", "--out", self.release, *self.settings[1:]) == 2
-            shutil.rmtree(self.root / "r.review", ignore_errors=True)
-            (self.root / "away").rename(self.root / "r.review")
+    def take_away(self, patient, choose):
+        """For one build."""
+        video = self.root / "v" / f"{self.files[patient]}.mp4"
+        video.rename(self.root / "away")
+        self.build()
+        (self.root / "away").rename(video)
+        self.build()
 
-    @rule()
-    def build(self):
-        assert self.run("build", self.settings[0], self.root / "v", "--out", self.release, *self.settings[1:]) == 0
-        self.built = {patient: removed.copy() for patient, removed in self.decided.items()}
+    def lose_the_review(self, patient, choose):
+        (self.root / "r.review").rename(self.root / "away")
+        self.build(status=2)
+        (self.root / "away").rename(self.root / "r.review")
 
-    @rule()
-    def export(self):
+    def export(self, *_):
         assert self.run("export", self.release, "--format", "llamafactory", "--out", self.root / "x") == 0
         self.exported = self.built, self.released()
 
-    @precondition(lambda self: len(self.withdrawn) < len(PATIENTS) - 1)
-    @rule(data=st.data())
-    def withdraw(self, data):
-        patient, video = data.draw(st.sampled_from(sorted(self.released().items())))
-        assert self.run("withdraw", self.release, video, "--yes") == 0
+    def withdraw(self, patient, choose):
+        assert self.run("withdraw", self.release, self.files[patient], "--yes") == 0
         self.withdrawn.add(patient)
+
+    def remove(self, patient, kind=None, row=None):
+        if kind:
+            decisions.rule(self.release, self.files[patient], FLAGS[kind].changed(text=patient * (kind != "face")))
+            self.decided[patient].flags.add(kind)
+        if row:
+            decisions.judge(self.release, f"{self.files[patient]}:{row}")
+            self.decided[patient].rows.add(row)
+
+    def build(self, status=0):
+        assert self.run("build", self.settings[0], self.root / "v", "--out", self.release, *self.settings[1:]) == status
+        self.built = self.built if status else deepcopy(self.decided)
 
     @invariant()
     def the_release_holds_nothing_that_was_removed(self):
@@ -160,6 +177,10 @@ class Lab(RuleBasedStateMachine):
 def test_what_a_person_removed_stays_removed(tmp_path):
     for number, (patient, word) in enumerate(PATIENTS.items()):
         talk = [f"For {patient}, the {word} now passes beside the liver edge.", *STEPS[1:]]
-        add_video(tmp_path / "v", f"case{number}.mp4", 30, steady_cues(30, talk))
-    limits = settings(max_examples=6, stateful_step_count=12, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(lambda: Lab(tmp_path / "v", tmp_path), settings=limits)
+        add_video(tmp_path / "lab/v", f"case{number}.mp4", 30, steady_cues(30, talk))
+    # Most steps are builds, so shrinking a failure would take many minutes.
+    limits = settings(max_examples=3, stateful_step_count=len(ACTIONS), phases=[Phase.generate])
+    start = Lab(tmp_path / "lab")
+    run_state_machine_as_test(
+        lambda: start.copy_in(tmp_path), settings=settings(limits, suppress_health_check=list(HealthCheck))
+    )
