@@ -101,10 +101,11 @@ def _entry(video: Video, review: Review) -> VideoEntry:
         masks=list(video.edits.masks),
         has_own_id=video.has_own_id,
         has_group=bool(video.group),
-        hidden=[_flag_entry(flag) for flag in video.flags if flag.state == "removed"],
-        cleared=[_flag_entry(flag) for flag in answered if flag.state != "removed"],
+        hidden=[_flag_entry(flag, video) for flag in video.flags if flag.state == "removed"],
+        cleared=[_flag_entry(flag, video) for flag in answered if flag.state != "removed"],
     )
 
 
-def _flag_entry(flag: Flag) -> FlagEntry:
-    return FlagEntry(key=flag.key, kind=flag.kind, in_picture=flag.place == "picture", spans=flag.spans, box=flag.box)
+def _flag_entry(flag: Flag, video: Video) -> FlagEntry:
+    key = flag.key_in(video.digest)
+    return FlagEntry(key=key, kind=flag.kind, in_picture=flag.place == "picture", spans=flag.spans, box=flag.box)

@@ -76,6 +76,8 @@ def _ruled(video: Video, review: Review, settings: VideoSettings) -> Iterator[Fl
     flags = earlier | raised
     for name in (name for name in earlier if review.flags.get(name) == "confirmed"):
         flags[name] = _joined(flags[name], earlier[name])
+        if flags[name].place != "picture" and settings.flagged_text != "flag":
+            continue  # what the settings replace stays listed as it is
         for other in [f for f in flags.values() if f.id not in review.answered_flags and _is_same(flags[name], f)]:
             flags[name] = _joined(flags[name], flags.pop(other.id))
     for name, flag in flags.items():

@@ -35,6 +35,10 @@ class Flag(BaseModel):
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 
+    def key_in(self, footage: str) -> str:
+        """Keys differ only within a video, so a string that is also hidden in another has a key of its own there."""
+        return self.key if footage == self.footage else value_digest(self.key, self.footage)[:8]
+
 
 class _Flags(BaseModel):
     format_version: int = _FORMAT_VERSION
@@ -64,8 +68,10 @@ def read_flags(folder: Path, absent_too: bool = False) -> list[Flag]:
 
 def write_flags(folder: Path, flags: Sequence[Flag], answered: Collection[str]) -> None:
     """In place of the last build's. Of a string that several videos hold, the first is listed."""
-    current = list({flag.id: flag for flag in reversed(flags)}.values())[::-1]
-    listed = {flag.id for flag in current}
+    listed: dict[str, Flag] = {}
+    for flag in flags:
+        listed.setdefault(flag.id, flag)
+    current = list(listed.values())
     absent = [flag for flag in read_flags(folder, True) if flag.id in answered and flag.id not in listed]
     if current or (folder / _FILE).exists():
         write_text(folder / _FILE, _Flags(flags=current, absent=absent).model_dump_json(indent=1))

@@ -51,8 +51,9 @@ class RowAnswer(Answer):
             raise SurgLaViError("A caption cannot be empty. To leave the row out, reject it.")
         old = desk.state(index)
         given = {name: getattr(self, name) for name in self.model_fields_set - {"row", "seen"}}
-        # A verdict on older text must not pass for one on this text.
-        decision = replace(replace(old.decision, verdict=None) if old.changed else old.decision, **given)
+        # Accepting older text must not pass for accepting this text. A rejection stays until it is taken back.
+        is_outdated = old.changed and old.decision.verdict == "accepted"
+        decision = replace(replace(old.decision, verdict=None) if is_outdated else old.decision, **given)
         decision = replace(
             decision,
             caption=None if decision.caption == old.worded.text.strip() else decision.caption,

@@ -12,11 +12,11 @@ from surglavi_hf._build.protection import protect
 from surglavi_hf._records import Corpus, Span, Video
 from surglavi_hf._release.exposure import _is_covered
 from surglavi_hf._release.flags import flag_id
-from surglavi_hf._release.review_folder import Review, read_review
+from surglavi_hf._release.review_folder import Entry, Review, read_review
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import VideoSettings
 from tests.support.decisions import CORNER, FACE, NAME, OVERLAY, judge, rule
-from tests.support.inputs import STEPS, add_video, steady_cues, stored_rows
+from tests.support.inputs import STEPS, add_video, said, steady_cues, stored_rows
 
 pytestmark = pytest.mark.slow
 TALK = [f"For Quillfeather, {STEPS[0].lower()}", *STEPS[1:]]
@@ -222,6 +222,18 @@ def test_a_flag_found_again_more_fully_stays_confirmed_and_grows(tmp_path):
 
     assert (video.edits.blocked, video.edits.masks) == ((Span(19_000, 26_000),), ((0.45, *CORNER[1:]),))
     assert [flag.state for flag in video.flags] == ["removed", "removed", "open"]
+
+
+def test_confirming_a_name_unlists_nothing_that_the_settings_replace(tmp_path):
+    confirmed = NAME.changed(id=flag_id("other", NAME), footage="other", key="theirs")
+    review = Review(found=[confirmed])
+    review.apply(Entry(flag=confirmed.id, ruling="confirmed"))
+    video = Video("a", tmp_path, digest="d", flags=(NAME,), sentences=(said(0, 4, TALK[0]),))
+    settings = VideoSettings(screen=True, flagged_text="replace")
+
+    before, after = (protect(Corpus((video,)), r, settings, Reporter()).videos[0].flags for r in (Review(), review))
+
+    assert {flag.key for flag in before} < {flag.key for flag in after}
 
 
 boxes = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), *[st.integers(0, 3)] * 2, *[st.integers(1, 4)] * 2)

@@ -235,7 +235,8 @@ def test_a_video_that_a_rebuild_took_out_and_a_name_that_others_hold():
     more = Path(shutil.copytree("videos", "more"))
     shutil.rmtree(more / "Doe_Jane")
     (more / "videos.csv").write_text("".join(line for line in SHEET.splitlines(True) if "op-a" not in line))
-    rule(Path("r"), "op-a", Flag(kind="name", place="speech", text="bittern", spans=[Span(0, 5)]))
+    for video, text, ruling in (("op-a", "bittern", "confirmed"), ("op-b", "Second", "cleared")):
+        rule(Path("r"), video, Flag(kind="name", place="details", text=text, key="the same"), ruling)
     builder().write_release("r")
     builder(more).write_release("r")
     assert "bittern" not in repr(stored_rows(Path("r"), "sentences"))

@@ -72,15 +72,17 @@ def test_a_rebuilt_row_can_go_back_to_how_it_was_first_built(windows, out):
 def test_a_verdict_on_older_text_is_not_claimed_until_it_is_given_again(windows, out, tmp_path):
     reviewer = Reviewer(out)
     old = reviewer.decide(FIRST, verdict="accepted")["row"]
+    reviewer.decide(SECOND, verdict="rejected")
     (tmp_path / "videos/a.srt").write_text(srt(steady_cues(30, STEPS[::-1])))
-    assert "text has changed since their review: 1" in windows()
+    assert "text has changed since their review: 2" in windows()
     assert read_manifest(out).review is None
+    assert reviewer.decide(SECOND, span={"start": 5500, "end": 20000})["row"]["verdict"] == "rejected"
     assert (reviewer.ids(status="changed"), reviewer.ids(status="accepted")) == ([FIRST], [])
     assert reviewer.post("decide", 409, row=FIRST, seen=old["seen"], verdict="accepted")["stale"]
 
     assert not reviewer.decide(FIRST, verdict="accepted")["row"]["changed"]
     windows()
-    assert read_manifest(out).review.decided == 1
+    assert read_manifest(out).review.decided == 2
 
 
 @pytest.mark.slow

@@ -206,7 +206,7 @@ def test_a_word_whose_first_letter_is_a_command_leaves_no_answer(visit, windows_
         click(page, f"#tab-{tab}")
         page.evaluate(TYPE_AT_ONCE, word)
         press(page)
-        expect(page.locator("#saved")).to_contain_text("the answer that its first letter gave is undone")
+        expect(page.locator("#saved")).to_contain_text("what its first letters did is undone")
         expect(page.locator("#editor")).to_be_hidden()
         assert (verdicts(windows_release), read_review(folder).flags) == ({}, {"title": "confirmed"})
 

@@ -25,6 +25,9 @@ def review_erasures(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -
         names = ", ".join(sorted({flag.video for flag in inherited}))
         what = f"all but the confirmed names that are also in {names}, which stay so as to be hidden there"
         yield Erasure(folder, what, partial(_hand_over, folder, inherited))
+    # The string of a video that is away for now may be listed under one that is leaving.
+    if strays := [f for f in read_flags(folder, True) if f.video in keys.names and not keys.owns(f.model_dump())]:
+        yield Erasure(folder, "", partial(_put_flags, folder, [flag.changed(video="") for flag in strays]))
     for log in sorted(folder.glob("*.jsonl")):
         if count := _scrub_log(log, keys, dry_run=True):
             yield Erasure(log, counted(count, "decision"), partial(_locked_scrub_log, log, keys))
@@ -36,22 +39,27 @@ def review_erasures(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -
 
 
 def _flags_for_others(folder: Path, keys: VideoKeys, kept: Sequence[VideoEntry]) -> list[Flag]:
-    """A confirmed string is hidden in every video that holds it, by one flag, which is listed under one of them."""
-    review, flags = read_review(folder), read_flags(folder, absent_too=True)
-    strings = [f for f in flags if f.place != "picture" and review.flags.get(f.id) == "confirmed"]
+    """A confirmed string is hidden in every video that holds it, by the flag of the video in which it was found."""
+    review = read_review(folder)
+    confirmed = (flag for flag in review.found if review.flags.get(flag.id) == "confirmed")
+    theirs = [flag for flag in confirmed if flag.place != "picture" and flag.footage in keys.digests]
     handed = []
-    for video in (video for video in kept if video.sha256):
-        own = [flag for flag in flags if flag.footage == video.sha256]
-        handed += [flag.changed(video=video.id) for flag in own if flag.video in keys.names]
-        borrowed = {hidden.key for hidden in video.hidden} - {flag.key for flag in own}
-        for flag in (flag for flag in strings if flag.footage in keys.digests and flag.key in borrowed):
-            name = flag_id(video.sha256 or "", flag)
-            handed.append(flag.changed(id=name, footage=video.sha256, video=video.id, spans=[]))
+    for video, footage in ((video, video.sha256) for video in kept if video.sha256):
+        hidden = {found.key for found in video.hidden}
+        handed += [
+            flag.changed(id=flag_id(footage, flag), footage=footage, key=flag.key_in(footage), video=video.id, spans=[])
+            for flag in theirs
+            if flag.key_in(footage) in hidden
+        ]
     return handed
 
 
 def _hand_over(folder: Path, flags: list[Flag]) -> None:
     append_entries(folder, [Entry(flag=flag.id, ruling="confirmed") for flag in flags])
+    _put_flags(folder, flags)
+
+
+def _put_flags(folder: Path, flags: list[Flag]) -> None:
     save_flags(folder, [*flags, *read_flags(folder)])
 
 

@@ -10,6 +10,7 @@ import { view } from "./view.js";
 
 const WORD_PAUSE = 1000; // ms between keys, after which they are no longer one word
 const LETTER_PAUSE = 500; // ms after a command, within which more typing takes it back
+const LONGEST_START = 4; // letters of a word that are all commands, as in "carrot"
 
 let byMouse = false;
 let isFieldComing = false; // letters typed before the field has opened are not commands
@@ -66,7 +67,7 @@ function ignoreTyping(event) {
   event.preventDefault();
   if (!isFirst) return;
   act(async () => {
-    const outcome = (await undoSince(start)) ? "the answer that its first letter gave is undone" : "it did nothing";
+    const outcome = (await undoSince(start)) ? "what its first letters did is undone" : "it did nothing";
     say(`That looks like typing, so ${outcome}. E edits, and / searches.`);
   });
 }
@@ -81,8 +82,7 @@ function commandKey(event) {
   const button = [...document.querySelectorAll("[data-key]")].find(bound);
   // A letter that means nothing shows that someone is typing a word, in the belief that a field is open.
   // So does an E straight after an answer, as in "retract": nobody has read the next text by then.
-  const isInWord = recent.at(-1)?.time > Date.now() - LETTER_PAUSE;
-  recent = recent.filter(({ time }) => isInWord && time > Date.now() - WORD_PAUSE);
+  recent = recent.at(-1)?.time > Date.now() - LETTER_PAUSE ? recent.slice(-LONGEST_START) : [];
   const isStray = button ? key === "e" && !isSeen() && /[arc]/.test(recent.at(-1)?.key ?? "") : /\p{L}/u.test(key);
   if (event.key.length === 1 && (event.timeStamp < typedUntil || isStray)) return ignoreTyping(event);
   if (!button) return;
