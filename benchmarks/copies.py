@@ -1,4 +1,4 @@
-"""Rate the search for copies on altered copies of real videos.
+"""Rate the search for copies, and a tombstone's refusal of them, on altered copies of real videos.
 
     python benchmarks/copies.py VIDEOS
 
@@ -12,7 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from surglavi_hf._build.footage import Fingerprinter
+from surglavi_hf._build.withdrawal.likeness import Traits, find_copies
+from surglavi_hf._build.withdrawal.register import Registered
+from surglavi_hf._build.withdrawal.tombstones import make_tombstone
 from surglavi_hf._engine.work import WorkFolder
+from surglavi_hf._files import file_digest
 from surglavi_hf._release.check.copies import footage_copies
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
@@ -28,6 +32,12 @@ CHANGES = {
 }
 
 
+def refused_after(original, prints):
+    tombstone = make_tombstone([Registered(video="", digest=file_digest(original), path=str(original))], None, [])
+    others = {name: Traits(own.copy, None, None) for name, own in prints.items() if name != original.name}
+    return [(original.name, name) for name in find_copies([tombstone], others)[0]]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("videos", type=Path)
@@ -38,14 +48,18 @@ def main():
             for name, options in CHANGES.items():
                 output = ["-an", "-preset", "ultrafast", folder / f"{number}-{name}.mp4"]
                 subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", video, *options, *output], check=True)
-        fingerprinter = Fingerprinter(WorkFolder.open(Path(scratch, "work")), RunOptions(), Reporter())
+        fingerprinter = Fingerprinter(WorkFolder.open(Path(scratch, "work")), RunOptions(workers=1), Reporter())
         prints = fingerprinter.of_folder(folder)[0].prints
+        refused = {pair for original in folder.glob("*-original.mp4") for pair in refused_after(original, prints)}
     pairs = list(combinations(sorted(prints), 2))
     true = {(a, b) for a, b in pairs if a.split("-")[0] == b.split("-")[0]}
     found = {(copy.first, copy.second) for copy in footage_copies(prints.items())}
     print(f"{len(prints)} videos, {len(pairs)} pairs, of which {len(true)} are copies")
     print(f"precision {len(found & true)} of {len(found)}, recall {len(found & true)} of {len(true)}")
     print(f"missed: {sorted(true - found)}\nwrong: {sorted(found - true)}")
+    own = {(b, a) if "original" in b else (a, b) for a, b in true if "original" in a + b}
+    print(f"after withdrawing each original, a build refuses {len(refused & own)} of its {len(own)} copies")
+    print(f"missed: {sorted(own - refused)}\nwrong: {sorted(refused - own)}")
 
 
 if __name__ == "__main__":

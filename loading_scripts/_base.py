@@ -146,7 +146,7 @@ class ReleaseBuilder(datasets.GeneratorBasedBuilder):
             draft = lay_out(corpus, recipe, review, self._reporter)
             draft.manifest.withdrawn = withdrawn
             if out and not self._allow_exposure:
-                guard(out, replaced, draft.manifest, self._work)
+                guard(out, replaced, draft.manifest, review, self._work)
             return write(draft)
 
         with Batch(self._work, self._options, self._reporter) as batch:

@@ -1,6 +1,6 @@
 """Stops a build that would show what the release that it replaces hid, or what a video hid when last released."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import NotCachedError, WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._media.fingerprint import Prints
-from surglavi_hf._records import Video
+from surglavi_hf._records import Reason, Video
 from surglavi_hf._release.check.copies import footage_copies
 from surglavi_hf._release.derived import record_folders
 from surglavi_hf._release.exposure import lost_protection, lost_review, lost_withdrawals, refuse_exposure
@@ -32,13 +32,14 @@ def guard_review(out: Path, old: Manifest, review: Review, withdrawn: Sequence[s
     refuse_exposure(losses, str(out))
 
 
-def guard(out: Path, old: Manifest | None, new: Manifest, work: WorkFolder) -> None:
+def guard(out: Path, old: Manifest | None, new: Manifest, review: Review, work: WorkFolder) -> None:
     """`old` is None if there is no release at `out`, though its review folder may still know of one."""
     old = _with_file_names(old, work) if old else new.model_copy(update={"videos": []})
     released = {video.sha256 for video in old.videos}
     absent = [video for video in read_register(review_folder_of(out)).protected if video.sha256 not in released]
     originals = _encoded_anew([*old.videos, *absent], new.videos, work)
-    refuse_exposure(lost_protection(old, new, absent, originals), str(out))
+    encoded_anew = (video for video in (*old.videos, *absent) if video.sha256 in originals.values())
+    refuse_exposure([*lost_protection(old, new, absent, originals), *_lost_answers(encoded_anew, review)], str(out))
 
 
 def remember_release(out: Path, old: Manifest, work: WorkFolder, reporter: Reporter) -> None:
@@ -48,6 +49,15 @@ def remember_release(out: Path, old: Manifest, work: WorkFolder, reporter: Repor
         record_folders(review, exports, reporter)
     withdrawn = {digest for tombstone in read_tombstones(review) for digest in tombstone.digests}
     add_to_register(review, protected=[v for v in _with_file_names(old, work).videos if v.sha256 not in withdrawn])
+
+
+def _lost_answers(encoded_anew: Iterable[VideoEntry], review: Review) -> Iterator[str]:
+    corrections = review.corrections.values()
+    corrected = {edit.footage for correction in corrections for edit in correction.edits}
+    corrected.update(*(c.replacement.footage or () for c in corrections if c.replacement))
+    for video in encoded_anew:
+        if video.dropped.get(Reason.REVIEWER) or video.sha256 in corrected:
+            yield f"{video.id} was encoded anew, and its rejections and corrections hold only for the earlier file."
 
 
 def _with_file_names(old: Manifest, work: WorkFolder) -> Manifest:

@@ -13,12 +13,11 @@ import huggingface_hub
 from filelock import FileLock
 from pydantic import BaseModel
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._files import write_text
 from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.review_folder import review_folder_of
+from surglavi_hf._release.stored_json import read_stored
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._settings import parse_settings
 
 DerivedKind = Literal["export", "small copies", "index", "training run", "work folder", "release", "prepared rows"]
 
@@ -109,11 +108,5 @@ def _users_folder() -> Path:
 
 
 def _read(listing: Path) -> _List:
-    if not listing.exists():
-        return _List()
-    try:
-        return parse_settings(_List, read_versioned(listing, _FORMAT_VERSION), f"{listing} is damaged")
-    except NewerFormatError:
-        raise
-    except SurgLaViError as error:
-        raise SurgLaViError(f"{error} Delete it to go on; the folders that it lists are then forgotten.") from error
+    remedy = "Delete it to go on; the folders that it lists are then forgotten."
+    return read_stored(_List, listing, _FORMAT_VERSION, remedy) if listing.exists() else _List()

@@ -6,10 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned, value_digest, write_text
+from surglavi_hf._files import value_digest, write_text
 from surglavi_hf._records import Box, Span
-from surglavi_hf._settings import parse_settings
+from surglavi_hf._release.stored_json import read_stored
 
 _FILE = "flags.json"
 _FORMAT_VERSION = 2
@@ -57,12 +56,7 @@ def read_flags(folder: Path, absent_too: bool = False) -> list[Flag]:
     path = folder / _FILE
     if not path.exists():
         return []
-    try:
-        stored = parse_settings(_Flags, read_versioned(path, _FORMAT_VERSION), str(path))
-    except NewerFormatError:
-        raise
-    except SurgLaViError as error:
-        raise SurgLaViError(f"{error} Restore it from a copy, or delete it and build with --screen.") from error
+    stored = read_stored(_Flags, path, _FORMAT_VERSION, "Restore it from a copy, or delete it and build with --screen.")
     return [*stored.flags, *stored.absent] if absent_too else stored.flags
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned, value_digest, write_text
-from surglavi_hf._settings import parse_settings
+from surglavi_hf._errors import SurgLaViError
+from surglavi_hf._files import value_digest, write_text
+from surglavi_hf._release.stored_json import read_stored
 
 FOLDER = "withdrawn"
 _FORMAT_VERSION = 1
@@ -51,16 +51,9 @@ class Tombstone(BaseModel):
 def read_tombstones(*folders: Path | None) -> list[Tombstone]:
     """Those in review folders, work folders or folders of small copies. The first folder's version of each counts."""
     found: dict[str, Tombstone] = {}
+    remedy = "It keeps a withdrawn video out. Restore it: the review folder and the work folder each have a copy."
     for path in (path for folder in folders if folder for path in sorted((folder / FOLDER).glob("[!.]*.json"))):
-        try:
-            tombstone = parse_settings(Tombstone, read_versioned(path, _FORMAT_VERSION), f"{path} is damaged")
-        except NewerFormatError:
-            raise
-        except SurgLaViError as error:
-            raise SurgLaViError(
-                f"{error} It keeps a withdrawn video out. Restore it: the review folder and the work folder each have "
-                "a copy."
-            ) from error
+        tombstone = read_stored(Tombstone, path, _FORMAT_VERSION, remedy)
         found.setdefault(tombstone.id, tombstone)
     return [found[name] for name in sorted(found)]
 

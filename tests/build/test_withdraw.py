@@ -163,6 +163,13 @@ def test_later_builds_and_small_copies_take_neither_the_video_nor_a_copy(cli):
     assert traces_of_a() == []
 
 
+def test_a_video_that_is_encoded_anew_does_not_lose_its_corrections_unnoticed():
+    more = shutil.copytree("videos", "more")
+    copy(Path("videos/b.mp4"), Path(more, "b.mp4"))
+    with pytest.raises(SurgLaViError, match="op-b was encoded anew"):
+        builder(more, clips=False, source_videos=False).write_release("r")
+
+
 def test_it_lists_and_asks_first_and_the_hub_has_a_question_of_its_own(cli, hub, monkeypatch):
     Release.open("r").push(REPO, tag="v1")
     before, tags = outputs(), dict(hub.repos[REPO].tags)

@@ -18,9 +18,10 @@ from surglavi_hf import (
     withdraw,
 )
 from surglavi_hf._build.withdrawal.keys import VideoKeys
+from surglavi_hf._build.withdrawal.likeness import Traits, find_copies
 from surglavi_hf._build.withdrawal.lookup import Known, look_up
 from surglavi_hf._build.withdrawal.register import Registered
-from surglavi_hf._build.withdrawal.tombstones import Traits, find_copies, make_tombstone
+from surglavi_hf._build.withdrawal.tombstones import make_tombstone
 from surglavi_hf._files import file_digest
 from surglavi_hf._media.fingerprint import frame_hash
 from surglavi_hf._media.frames import read_frames

@@ -7,8 +7,8 @@ from functools import partial
 
 from surglavi_hf._build.decoding import fingerprint, store_fingerprint
 from surglavi_hf._build.probing import identify, probe
+from surglavi_hf._build.withdrawal.likeness import Traits, find_copies, image_mark, mostly
 from surglavi_hf._build.withdrawal.register import Registered, add_to_register, located
-from surglavi_hf._build.withdrawal.tombstones import Traits, find_copies, image_mark, mostly
 from surglavi_hf._engine.batch import Batch
 from surglavi_hf._engine.job import Context
 from surglavi_hf._engine.work import WorkFolder

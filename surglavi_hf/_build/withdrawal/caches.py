@@ -14,7 +14,6 @@ from surglavi_hf._build.withdrawal.register import REGISTER, changing_register, 
 from surglavi_hf._engine.work import MARKER, REPLIES_USED, REPORT, NotCachedError, WorkFolder
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import PARTIAL_SUFFIX, value_digest, write_text
-from surglavi_hf._media.clips import timeline_file
 from surglavi_hf._models.language import ChatServer, Messages, Reply
 from surglavi_hf._release.derived import LIST
 
@@ -58,13 +57,6 @@ def arrow_erasures(prepared: Path) -> Iterator[Erasure]:
     for path in (prepared, prepared.with_name(f"{prepared.name}.incomplete")):
         if any(path.glob("*.arrow")):
             yield Erasure(path, "a Builder's prepared rows", partial(shutil.rmtree, path))
-
-
-def timeline_erasures(keys: VideoKeys) -> Iterator[Erasure]:
-    """They hold only the times of frames, and are named after a file's size and dates: so it must be at hand."""
-    for source in (Path(path) for path in sorted(keys.paths) if Path(path).is_file()):
-        if (path := timeline_file(source)).exists():
-            yield Erasure(path, "the index of its frames", partial(path.unlink, missing_ok=True))
 
 
 def unregister(folder: Path, keys: VideoKeys) -> None:

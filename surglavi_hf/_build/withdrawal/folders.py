@@ -66,7 +66,8 @@ def find_folders(release: Path, manifest: Manifest | None, given: Sequence[Path]
     """Those on record, those given, the default work folders, and exports beside the release that no record lists."""
     named = [folder.resolve() for folder in given if folder.suffix == ".review" and folder.is_dir()]
     reviews = list(dict.fromkeys([review_folder_of(release), *named, *reviews_left_behind(release, manifest)]))
-    found, gone = [*earlier, *(_recognised(folder) for folder in given if folder.resolve() not in named)], []
+    found = [*earlier, *(_recognised(folder) for folder in given if folder.resolve() not in named)]
+    gone: list[Derived] = []
     found += exports_beside(release, manifest) if manifest else []
     for review in reviews:
         if ((default := work_folder_of(review.with_suffix(""))) / MARKERS["work folder"]).exists():

@@ -10,11 +10,10 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._files import write_text
 from surglavi_hf._parts import parts_of
 from surglavi_hf._release.manifest import VideoEntry
-from surglavi_hf._settings import parse_settings
+from surglavi_hf._release.stored_json import read_stored
 
 REGISTER = "register.json"
 _FORMAT_VERSION = 1
@@ -60,14 +59,8 @@ def read_register(folder: Path) -> Register:
     path = folder / REGISTER
     if not path.exists():
         return Register(format_version=_FORMAT_VERSION)
-    try:
-        return parse_settings(Register, read_versioned(path, _FORMAT_VERSION), f"{path} is damaged")
-    except NewerFormatError:
-        raise
-    except SurgLaViError as error:
-        raise SurgLaViError(
-            f"{error} Delete it to go on. A withdrawal then knows videos only by the names of later builds."
-        ) from error
+    remedy = "Delete it to go on. Withdrawals, and the check of what videos hid, then know only of later builds."
+    return read_stored(Register, path, _FORMAT_VERSION, remedy)
 
 
 def add_to_register(folder: Path, videos: Iterable[Registered] = (), protected: Iterable[VideoEntry] = ()) -> None:

@@ -9,15 +9,16 @@ from pydantic import BaseModel
 
 from surglavi_hf._build.withdrawal.decisions import JOURNAL
 from surglavi_hf._build.withdrawal.keys import VideoKeys, counted
+from surglavi_hf._build.withdrawal.likeness import find_copies, mostly
 from surglavi_hf._build.withdrawal.lookup import Known, look_up, unknown_name
 from surglavi_hf._build.withdrawal.register import Registered, footage_of
-from surglavi_hf._build.withdrawal.tombstones import cached_traits, find_copies, make_tombstone, mostly, rows_of
-from surglavi_hf._files import read_versioned, write_text
+from surglavi_hf._build.withdrawal.tombstones import cached_traits, make_tombstone, rows_of
+from surglavi_hf._files import write_text
 from surglavi_hf._release.derived import Derived
 from surglavi_hf._release.flags import read_flags
 from surglavi_hf._release.reader import StoredRelease
+from surglavi_hf._release.stored_json import read_stored
 from surglavi_hf._release.tombstones import Tombstone
-from surglavi_hf._settings import parse_settings
 
 _FORMAT_VERSION = 1
 
@@ -35,7 +36,8 @@ class Journal(BaseModel):
     @classmethod
     def read(cls, review: Path) -> "Journal":
         path = review / JOURNAL
-        return parse_settings(cls, read_versioned(path, _FORMAT_VERSION), str(path)) if path.exists() else cls()
+        remedy = "Delete it, and name the videos again."
+        return read_stored(cls, path, _FORMAT_VERSION, remedy) if path.exists() else cls()
 
     def write(self, review: Path) -> None:
         write_text(review / JOURNAL, self.model_dump_json())

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal.keys import Erasure, VideoKeys
-from surglavi_hf._build.withdrawal.tombstones import is_as_long
+from surglavi_hf._build.withdrawal.likeness import is_as_long
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._files import PARTIAL_SUFFIX, file_digest, write_text
-from surglavi_hf._media.clips import timeline_file
 from surglavi_hf._media.timeline import read_timeline
 from surglavi_hf._release.tombstones import Tombstone
 from surglavi_hf._sources.listing import VIDEO_SUFFIXES, fold, list_files, video_name
@@ -101,9 +100,7 @@ def _places(folder: Path, videos: Path, files: list[Path], sources: set[Path]) -
 
 def _delete_copy(copy: Path, folder: Path) -> None:
     """With the folders that it leaves empty, which may be named after the patient."""
-    if copy.exists():
-        timeline_file(copy).unlink(missing_ok=True)
-        copy.unlink()
+    copy.unlink(missing_ok=True)
     _prune(copy.parent, folder)
 
 

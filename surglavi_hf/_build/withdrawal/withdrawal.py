@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from surglavi_hf._build.withdrawal import exports, release as in_release
-from surglavi_hf._build.withdrawal.caches import arrow_erasures, timeline_erasures, unregister, work_erasures
+from surglavi_hf._build.withdrawal.caches import arrow_erasures, unregister, work_erasures
 from surglavi_hf._build.withdrawal.decisions import JOURNAL, review_erasures
 from surglavi_hf._build.withdrawal.folders import find_folders, folders_beside
 from surglavi_hf._build.withdrawal.index import index_erasures
@@ -170,7 +170,6 @@ class Withdrawal:
             smalls[folder] = Derived(kind="small copies", path=folder, videos=videos)
         for folder, small in smalls.items():
             yield folder, partial(self._small_copies, small, folder in serving)
-        yield self._path, partial(timeline_erasures, keys)
         for folder in self._folders.of("release"):
             if folder not in self._lineage:
                 yield folder, partial(self._in_remade_release, folder)
