@@ -47,7 +47,9 @@ def lay_out(corpus: Corpus, recipe: Recipe, review: Review, reporter: Reporter) 
         videos=[_entry(video, review) for video in corpus.videos],
     )
     copies = source_files({video.id: video.source_copy for video in corpus.videos if video.source_copy})
-    flags = [flag for video in corpus.videos for flag in video.flags]
+    # A string that other videos hold too is listed under the video in which it was found.
+    flags = [flag for video in corpus.videos for flag in video.flags if flag.footage == video.digest]
+    flags += [flag for video in corpus.videos for flag in video.flags if flag.footage != video.digest]
     _warn_of_lost_flags(review, flags, reporter)
     report = _report(corpus) if recipe.origin == "videos" else None
     failures, originals = list(corpus.failures), originals_of(corpus)
@@ -99,10 +101,11 @@ def _entry(video: Video, review: Review) -> VideoEntry:
         masks=list(video.edits.masks),
         has_own_id=video.has_own_id,
         has_group=bool(video.group),
-        hidden=[_flag_entry(flag) for flag in video.flags if flag.state == "removed"],
-        cleared=[_flag_entry(flag) for flag in answered if flag.state != "removed"],
+        hidden=[_flag_entry(flag, video) for flag in video.flags if flag.state == "removed"],
+        cleared=[_flag_entry(flag, video) for flag in answered if flag.state != "removed"],
     )
 
 
-def _flag_entry(flag: Flag) -> FlagEntry:
-    return FlagEntry(key=flag.key, kind=flag.kind, in_picture=flag.place == "picture", spans=flag.spans, box=flag.box)
+def _flag_entry(flag: Flag, video: Video) -> FlagEntry:
+    key = flag.key_in(video.digest)
+    return FlagEntry(key=key, kind=flag.kind, in_picture=flag.place == "picture", spans=flag.spans, box=flag.box)

@@ -6,10 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned, value_digest, write_text
+from surglavi_hf._files import value_digest, write_text
 from surglavi_hf._records import Box, Span
-from surglavi_hf._settings import parse_settings
+from surglavi_hf._release.stored_json import read_stored
 
 _FILE = "flags.json"
 _FORMAT_VERSION = 2
@@ -35,6 +34,10 @@ class Flag(BaseModel):
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 
+    def key_in(self, footage: str) -> str:
+        """Keys differ only within a video, so a string that is also hidden in another has a key of its own there."""
+        return self.key if footage == self.footage else value_digest(self.key, self.footage)[:8]
+
 
 class _Flags(BaseModel):
     format_version: int = _FORMAT_VERSION
@@ -53,19 +56,16 @@ def read_flags(folder: Path, absent_too: bool = False) -> list[Flag]:
     path = folder / _FILE
     if not path.exists():
         return []
-    try:
-        stored = parse_settings(_Flags, read_versioned(path, _FORMAT_VERSION), str(path))
-    except NewerFormatError:
-        raise
-    except SurgLaViError as error:
-        raise SurgLaViError(f"{error} Restore it from a copy, or delete it and build with --screen.") from error
+    stored = read_stored(_Flags, path, _FORMAT_VERSION, "Restore it from a copy, or delete it and build with --screen.")
     return [*stored.flags, *stored.absent] if absent_too else stored.flags
 
 
 def write_flags(folder: Path, flags: Sequence[Flag], answered: Collection[str]) -> None:
     """In place of the last build's. Of a string that several videos hold, the first is listed."""
-    current = list({flag.id: flag for flag in reversed(flags)}.values())[::-1]
-    listed = {flag.id for flag in current}
+    listed: dict[str, Flag] = {}
+    for flag in flags:
+        listed.setdefault(flag.id, flag)
+    current = list(listed.values())
     absent = [flag for flag in read_flags(folder, True) if flag.id in answered and flag.id not in listed]
     if current or (folder / _FILE).exists():
         write_text(folder / _FILE, _Flags(flags=current, absent=absent).model_dump_json(indent=1))
