@@ -11,6 +11,7 @@ from surglavi_hf._release.export.export import write_side_files
 from surglavi_hf._release.hub.push import Destination, check_publishable, push
 from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.remake.diff import ReleaseDiff, compare
+from surglavi_hf._release.review_pending import unbuilt_flags
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.downloads import fetch_videos
 
@@ -66,6 +67,11 @@ def push_release(
         (reporter.warn if is_alarming else reporter.note)(f"Against what {to.repo_id} holds:\n{changes.summary()}")
         return changes.summary()
 
+    if not to.allow_exposure and (count := unbuilt_flags(release.path, release.manifest)):
+        raise SurgLaViError(
+            f"{release.path} still shows what was confirmed in review since its build: privacy flags ({count:,}). "
+            "Build it again. To push it as it is, add --allow-exposure."
+        )
     check_publishable(release, to)
     # Exports are as large as the release, which the system's temporary folder may not be.
     with TemporaryDirectory(prefix=".exports-", dir=release.path.resolve().parent if formats else None) as scratch:

@@ -22,6 +22,10 @@ def unbuilt_decisions(release: Path, manifest: Manifest) -> str | None:
     )
 
 
+def unbuilt_flags(release: Path, manifest: Manifest) -> int:
+    return _flags_shown(_review_of(release, manifest), manifest)
+
+
 def _review_of(release: Path, manifest: Manifest) -> Review:
     """No build applies one to a selection or a merge."""
     return Review() if manifest.parts else read_review(review_folder_of(release))

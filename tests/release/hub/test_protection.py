@@ -58,6 +58,13 @@ def test_a_push_that_would_show_what_the_hub_hides_stops(releases, hub, cli):
     assert not any(video.masks for video in read_published(REPO, Reporter()).manifest.videos)
 
 
+def test_a_push_waits_for_the_build_that_applies_an_answer(windows_release, hub, cli):
+    rule(windows_release, "a", OVERLAY)
+    run = cli("push", windows_release, REPO)
+    assert (run.status, hub.requests, "privacy flags (1)" in run.err) == (2, [], True)
+    assert cli("push", windows_release, REPO, "--allow-exposure").status == 0
+
+
 def test_pushed_releases_are_erased_and_the_cleaned_one_still_loads(releases, hub, cli, load):
     cli("push", releases / "open", REPO, "--tag", "v1", "--include", "sentences", "--export", "trl")
     cleaned, repo = open_release(releases / "smaller"), hub.repos[REPO]
