@@ -78,6 +78,17 @@ class Span:
         return covered
 
 
+def joined(spans: Iterable[Span], gap: int = 0) -> list[Span]:
+    """In order. Spans that overlap, touch or lie at most `gap` apart become one."""
+    runs: list[Span] = []
+    for span in sorted(spans):
+        if runs and span.start - runs[-1].end <= gap:
+            runs[-1] = Span(runs[-1].start, max(runs[-1].end, span.end))
+        else:
+            runs.append(span)
+    return runs
+
+
 @dataclass(frozen=True, slots=True)
 class Cue:
     """The smallest piece of text whose times are known: a word, or a whole subtitle."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from surglavi_hf._files import value_digest
-from surglavi_hf._records import Corpus, Reason, Segment, Span, Video
+from surglavi_hf._records import Corpus, Reason, Segment, Video, joined
 from surglavi_hf._release.flags import Flag, flag_id
 from surglavi_hf._release.manifest import ANONYMOUS_ID, ScreenEntry
 from surglavi_hf._release.review_folder import Review
@@ -121,13 +121,8 @@ def _is_same(confirmed: Flag, other: Flag) -> bool:
 def _joined(flag: Flag, other: Flag) -> Flag:
     if flag.place != "picture":
         return flag
-    spans: list[Span] = []
-    for span in sorted({*flag.spans, *other.spans}):
-        if spans and span.start <= spans[-1].end:
-            span = Span(spans[-1].start, max(spans.pop().end, span.end))
-        spans.append(span)
     box = union(flag.box, other.box) if flag.box and other.box else flag.box or other.box
-    return flag.changed(spans=spans, box=box)
+    return flag.changed(spans=joined([*flag.spans, *other.spans]), box=box)
 
 
 def _keyed(flags: Iterable[Flag], review: Review) -> Iterator[Flag]:

@@ -87,7 +87,7 @@ class StoredRelease:
     def schema(self, config: str) -> pa.Schema:
         """Empty for a config that it does not have."""
         for name in self.file_names([config]):
-            with self._parquet(name) as file:
+            with self.parquet(name) as file:
                 return file.schema_arrow
         return pa.schema([])
 
@@ -100,10 +100,10 @@ class StoredRelease:
         """One row group in memory at a time. An image is a dict with the JPEG under "bytes"."""
         values = pa.array(list(among[1]), pa.string()) if among else None
         for name in self.manifest.configs[config].splits[split].files:
-            with self._parquet(name) as file:
+            with self.parquet(name) as file:
                 for group in range(file.num_row_groups):
                     table = file.read_row_group(group, columns)
-                    yield from _as_rows(table.filter(pc.is_in(table[among[0]], values)) if among else table)
+                    yield from as_rows(table.filter(pc.is_in(table[among[0]], values)) if among else table)
 
     def load(self, config: str, cache_dir: Path | None = None) -> datasets.DatasetDict:
         self.splits(config)
@@ -153,7 +153,7 @@ class StoredRelease:
         return "Run its build again, or restore it from a copy."
 
     @contextmanager
-    def _parquet(self, name: str) -> Iterator[pq.ParquetFile]:
+    def parquet(self, name: str) -> Iterator[pq.ParquetFile]:
         try:
             with self._open(name) as source, pq.ParquetFile(source) as file:
                 yield file
@@ -168,7 +168,7 @@ class StoredRelease:
         return (self.path / name).open("rb")
 
 
-def _as_rows(table: pa.Table) -> Iterator[Row]:
+def as_rows(table: pa.Table) -> Iterator[Row]:
     """As `to_pylist`, in half the time. NumPy gives plain columns quickly, but would make NaN of a missing number."""
     columns = [
         column.to_numpy().tolist()

@@ -16,7 +16,7 @@ from surglavi_hf._release.columns import extra_column_name
 from surglavi_hf._release.draft import Draft
 from surglavi_hf._release.layout import Config, Layout, Row
 from surglavi_hf._release.manifest import Manifest, VideoEntry
-from surglavi_hf._release.reader import Among, StoredRelease, _as_rows
+from surglavi_hf._release.reader import Among, StoredRelease, as_rows
 from surglavi_hf._release.source_videos import carried_videos, source_files
 from surglavi_hf._release.splits import SPLITS
 
@@ -152,7 +152,7 @@ def stored_rows(
     """Each row with its split."""
     for split in SPLITS:
         for table in _stored_tables(release, config, split, columns, among):
-            yield from zip(repeat(split), _as_rows(table))
+            yield from zip(repeat(split), as_rows(table))
 
 
 def without_media(config: Config) -> list[str]:
@@ -170,7 +170,7 @@ def _stored_tables(
     schema = schema if columns is None else pa.schema(own for own in schema if own.name in columns)
     values = pa.array(list(among[1]), pa.string()) if among else None
     for name in entry.splits[split].files:
-        with release._parquet(name) as file:
+        with release.parquet(name) as file:
             names = {old: old if old in config.columns else extra_column_name(old) for old in file.schema_arrow.names}
             read = [old for old, new in names.items() if new in schema.names]
             for group in range(file.num_row_groups):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from surglavi_hf._records import Label, LabelRole, Span
+from surglavi_hf._records import Label, LabelRole, Span, joined
 from surglavi_hf._sources.labels.benchmarks import built_in
 from surglavi_hf._sources.labels.kinds import OUT_OF_BODY, Part, part_of
 from surglavi_hf._sources.labels.marks import Names
@@ -144,13 +144,9 @@ def _recognised(names: Iterable[str]) -> Part | None:
 def merged(labels: Iterable[Label]) -> tuple[Label, ...]:
     """In order of time. Labels that are the same, and touch or overlap, become one."""
     runs: dict[Label, list[Span]] = defaultdict(list)
-    for label in sorted(labels):
-        spans = runs[replace(label, span=_NOWHERE)]
-        if spans and label.span.start <= spans[-1].end:
-            spans[-1] = Span(spans[-1].start, max(spans[-1].end, label.span.end))
-        else:
-            spans.append(label.span)
-    return tuple(sorted(replace(label, span=span) for label, spans in runs.items() for span in spans))
+    for label in labels:
+        runs[replace(label, span=_NOWHERE)].append(label.span)
+    return tuple(sorted(replace(label, span=span) for label, spans in runs.items() for span in joined(spans)))
 
 
 def kinds_of(labels: Iterable[Label]) -> list[str]:

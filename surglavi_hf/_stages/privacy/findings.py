@@ -1,12 +1,13 @@
 """From what was seen in a video to the few stretches and regions that a reviewer is asked about."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rapidfuzz.fuzz import partial_ratio, ratio
 
-from surglavi_hf._records import Box, Span
+from surglavi_hf._records import Box, Span, joined
 from surglavi_hf._stages.privacy.boxes import area, intersection, same_place, share_inside, union, widened
 from surglavi_hf._stages.privacy.sightings import Scan, Sighting
 
@@ -32,6 +33,8 @@ class Finding:
 class _Place:
     box: Box
     seen: list[Sighting]
+    shown: list[Span]
+    """When any of those was on screen."""
     moves: bool = False
 
     @property
@@ -75,10 +78,11 @@ def _overlays(scan: Scan, lines: list[Sighting], identifies: Callable[[str], boo
         together = [place for place in places if same_place(place.box, line.box) or _stand_together(place, line)]
         _settle(places, line, [*scrolled, *(p for p in together if p not in scrolled)]).moves |= bool(scrolled)
     for place in places:
-        texts, flagged = _distinct(place.seen), _Place(place.box, list(place.seen))
+        texts, flagged = _distinct(place.seen), replace(place)
+        adjoining = _adjoining(place.seen)
         for line in (line for line in lines if not identifies(line.text)):
             misread = same_place(flagged.box, line.box) and any(ratio(line.text, text) >= _ALIKE for text in texts)
-            scrolled_on = place.moves and any(_scrolled(line, s) or _scrolled(s, line) for s in flagged.seen)
+            scrolled_on = place.moves and any(_scrolled(line, s) or _scrolled(s, line) for s in adjoining(line))
             if misread or scrolled_on:
                 place.seen.append(line)
             # A name that no rule knows stands next to its date of birth.
@@ -90,9 +94,21 @@ def _overlays(scan: Scan, lines: list[Sighting], identifies: Callable[[str], boo
 def _settle(places: list[_Place], sighting: Sighting, its: list[_Place]) -> _Place:
     """Make one place of the sighting and of those that it belongs to."""
     seen = [*(earlier for place in its for earlier in place.seen), sighting]
-    joined = _Place(union(sighting.box, *(place.box for place in its)), seen, any(place.moves for place in its))
-    places[:] = [*(place for place in places if not any(place is one for one in its)), joined]
-    return joined
+    shown = joined([*(span for place in its for span in place.shown), sighting.span])
+    whole = _Place(union(sighting.box, *(place.box for place in its)), seen, shown, any(place.moves for place in its))
+    places[:] = [*(place for place in places if not any(place is one for one in its)), whole]
+    return whole
+
+
+def _adjoining(seen: list[Sighting]) -> Callable[[Sighting], list[Sighting]]:
+    """Finds those that end as a line starts, or start as it ends. A ticker leaves thousands in an hour."""
+    edges = sorted(((time, one) for one in seen for time in (one.span.start, one.span.end)), key=lambda edge: edge[0])
+    times = [time for time, _ in edges]
+
+    def around(time: int) -> list[Sighting]:
+        return [one for _, one in edges[bisect_left(times, time - _BRIEF) : bisect_left(times, time + _BRIEF + 1)]]
+
+    return lambda line: around(line.span.start) + around(line.span.end)
 
 
 def _scrolled(earlier: Sighting, later: Sighting) -> bool:
@@ -104,7 +120,7 @@ def _scrolled(earlier: Sighting, later: Sighting) -> bool:
 def _stand_together(place: _Place, line: Sighting) -> bool:
     height = line.box[3] - line.box[1]
     near = area(intersection(place.box, widened(line.box, height, height))) > 0
-    return near and line.span.covered_by(seen.span for seen in place.seen) > 0.7 * line.span.length
+    return near and line.span.covered_by(place.shown) > 0.7 * line.span.length
 
 
 def _mask(place: _Place, scan: Scan) -> Box | None:
@@ -142,13 +158,7 @@ def _stretches(scan: Scan, kinds: set[str]) -> list[Span]:
 
 
 def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for span in sorted(spans):
-        if joined and span.start - joined[-1].end < _BRIEF:
-            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
-        else:
-            joined.append(span)
-    return joined
+    return joined(spans, _BRIEF - 1)
 
 
 def _hidden(box: Box, masks: Sequence[Box]) -> bool:
