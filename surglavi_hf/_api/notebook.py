@@ -21,7 +21,6 @@ from surglavi_hf._records import Segment
 from surglavi_hf._release.export.samples import Samples
 from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import ReleaseFootage, built_from, read_segments
-from surglavi_hf._sources.locate import VideoFinder
 
 _ROWS, _FRAMES, _THUMBNAIL, _QUALITY = 3, 5, 160, 80
 
@@ -82,7 +81,7 @@ def _with_frames(release: StoredRelease, videos: Path | None) -> Iterator[Segmen
         yield from chain.from_iterable(map(samples.read, samples.splits))
         return
     if videos:
-        finder = ReleaseFootage(release, VideoFinder(videos, release.manifest.settings.get("encoding")))
+        finder = ReleaseFootage(release, videos)
         found = {video.id: footage for video in release.manifest.videos if (footage := finder.find(video.id))}
     else:
         paths = {} if release.repo_id else built_from(work_folder_of(release.path))

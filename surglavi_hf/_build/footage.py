@@ -25,7 +25,7 @@ class Fingerprinter:
 
     def add_videos(self, subject: Subject, folder: Path) -> None:
         """Compare the subject's whole videos, and not only its frames. Their true lengths test its times too."""
-        finder, videos = VideoFinder(folder), subject.by_video()
+        finder, videos = VideoFinder(folder, subject.encoding), subject.by_video()
         found = {name: finder.find(name, min(subject.ties[name], key=len, default=None)) for name in videos}
         if not any(found.values()):
             raise SurgLaViError(f"{folder} holds none of the videos of {subject.name}.")

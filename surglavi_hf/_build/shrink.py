@@ -21,6 +21,7 @@ from surglavi_hf._release.tombstones import read_tombstones
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._settings import RunOptions
 from surglavi_hf._sources.listing import VIDEO_SUFFIXES, is_video, list_files, video_name
+from surglavi_hf._sources.plain_text import read_text
 from surglavi_hf._sources.recordings import recordings_in
 from surglavi_hf._sources.sheet import is_sheet, read_sheet
 
@@ -113,6 +114,8 @@ def _prepare(videos: Path, out: Path, size: int, encoding: str | None, reporter:
         copy = out / sheet.relative_to(videos)
         if tombstones:
             rewrite_sheet(copy, [entry for entry in read_sheet(sheet, encoding) if names_one_of(entry, sources)])
+        elif encoding and sheet.suffix.lower() == ".csv":  # in UTF-8, so that no later reader need be told
+            write_text(copy, read_text(sheet, encoding))
         else:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(sheet.read_bytes())

@@ -193,6 +193,11 @@ class Manifest(BaseModel):
     """Of the card as built. The user may edit it."""
 
     @property
+    def encoding(self) -> str | None:
+        """That which the build was given for the sheet of its videos."""
+        return self.settings.get("encoding")
+
+    @property
     def is_own_material(self) -> bool:
         return self.origin != "surglavi-beta"
 

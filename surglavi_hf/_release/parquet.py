@@ -40,13 +40,10 @@ def write_shards(
 
 def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
     """Arrow by itself would drop a key that is no column, and write null for a missing one."""
-    names = schema.names
-    try:
-        values = zip(*map(itemgetter(*names), rows), strict=True)
-    except KeyError as error:
-        raise KeyError(f"A row lacks the column {error}.") from None
-    if extra := next((row.keys() - names for row in rows if len(row) > len(names)), None):
-        raise KeyError(f"A row has keys that are no columns: {sorted(extra)}.")
+    columns = set(schema.names)
+    if differing := next((row.keys() ^ columns for row in rows if row.keys() != columns), None):
+        raise KeyError(f"A row and its config differ in {sorted(differing)}.")
+    values = zip(*map(itemgetter(*schema.names), rows), strict=True)
     return pa.Table.from_arrays(list(map(pa.array, values, schema.types)), schema=schema)
 
 

@@ -55,8 +55,8 @@ def turn_texts(row: Row) -> dict[str, str]:
 class ReleaseFootage:
     """The videos of a release in a folder, each with the masks that the release gives it."""
 
-    def __init__(self, release: StoredRelease, finder: VideoFinder) -> None:
-        self.folder, self._finder = finder.folder, finder
+    def __init__(self, release: StoredRelease, folder: Path) -> None:
+        self.folder, self._finder = folder, VideoFinder(folder, release.manifest.encoding)
         self._entries = {video.id: video for video in release.manifest.videos}
 
     def find(self, video: str) -> Footage | None:

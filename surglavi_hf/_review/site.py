@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 
+from surglavi_hf._engine.work import work_folder_of
 from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._review.desk import Desk
 from surglavi_hf._review.footage import Pictures
@@ -17,8 +18,8 @@ class Site:
         if work and not work.is_dir():
             raise SurgLaViError(f"{work} is not a work folder.")
         self._desk, self._lock = Desk(release), Lock()
-        self._finder = VideoFinder(videos) if videos else None
-        self._work = work or release.resolve().with_name(f"{release.resolve().name}.work")
+        self._finder = VideoFinder(videos, self._desk.catalogue.release.manifest.encoding) if videos else None
+        self._work = work or work_folder_of(release)
         self._arguments = [str(release.absolute())]
         for option, folder in (("--videos", videos), ("--work", work)):
             self._arguments += [option, str(folder.absolute())] if folder else []

@@ -15,7 +15,6 @@ from surglavi_hf._records import LEVELS, Segment
 from surglavi_hf._release.reader import StoredRelease, open_release
 from surglavi_hf._release.segments import ReleaseFootage, read_segments
 from surglavi_hf._reporter import Reporter
-from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._surgclip.encoders import Encoder, Vectors
 
 
@@ -30,10 +29,9 @@ class ClipSource:
     @classmethod
     def open(cls, release: Path, videos: Path, reporter: Reporter) -> "ClipSource":
         opened = open_release(release, configs=())
-        finder = VideoFinder(videos, opened.manifest.settings.get("encoding"))
         if not opened.layout.has_levels:
             raise SurgLaViError(f"{release} is a windows release. Make one with `build hierarchy` or `build beta`.")
-        return cls(opened, ReleaseFootage(opened, finder), reporter)
+        return cls(opened, ReleaseFootage(opened, videos), reporter)
 
     def clips(
         self, split: str, levels: Collection[str] = LEVELS, text: str = "caption", kept_only: bool = True

@@ -40,8 +40,9 @@ def test_a_sheet_in_another_encoding_gives_its_ids_and_masks(cli, tmp_path):
     (tmp_path / "v/videos.csv").write_text("file,id,mask\n胆嚢.mp4,one,0 0 100 100\n", encoding="shift_jis")
     options = ["--out", tmp_path / "small", "--workers", 1, "--encoding", "shift_jis"]
     assert "Read as shift_jis" in cli("shrink", tmp_path / "v", *options).err
-    (row,) = with_frames(clips((0, 1), video="one"), tmp_path / "small", 1, encoding="shift_jis")
-    assert not row["frames"].any()
+    for folder, told in [("v", {"encoding": "shift_jis"}), ("small", {})]:
+        (row,) = with_frames(clips((0, 1), video="one"), tmp_path / folder, 1, **told)
+        assert not row["frames"].any()
     (tmp_path / "small/surglavi-small.json").write_text("")
     assert "Give --out another folder" in cli("shrink", tmp_path / "v", *options).err
 

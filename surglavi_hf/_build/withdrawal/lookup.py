@@ -35,6 +35,8 @@ class Known:
     """All that builds of this release have taken, the latest last."""
     cached: list[Registered]
     """Those of the work folders, which other releases may share."""
+    encoding: str | None = None
+    """Of their sheet."""
 
     def of(self, footage: str) -> list[Registered]:
         return self._by_footage[footage]
@@ -61,7 +63,8 @@ def known_videos(manifest: Manifest | None, reviews: Sequence[Path], works: Sequ
         unregistered += [entry for entry in _before_registers(work, released) if entry.footage not in listed]
     ours = {entry.footage for entry in (*released, *earlier)}
     cached = [*unregistered, *registered]
-    return Known(released, [*(entry for entry in cached if entry.footage in ours), *earlier], cached)
+    earlier = [*(entry for entry in cached if entry.footage in ours), *earlier]
+    return Known(released, earlier, cached, manifest.encoding if manifest else None)
 
 
 def look_up(name: str, known: Known) -> list[Registered]:
@@ -151,7 +154,8 @@ def _by_group(name: str | None, circle: list[Registered], known: Known) -> list[
     by_path = {entry.path: entry for entry in circle}
     for folder in _sheet_folders(path for entry in circle if entry.digest for path in entry.files):
         with suppress(SurgLaViError, OSError):  # the videos need not be at hand
-            for video in (v for v in recordings_in(folder) if group_key(v.entry.get("group") or "") == group):
+            listed = recordings_in(folder, known.encoding)
+            for video in (v for v in listed if group_key(v.entry.get("group") or "") == group):
                 path = str(located(video.path))
                 members.append(
                     by_path.get(path)

@@ -33,7 +33,7 @@ _PROBLEMS = {
 
 def read_release(name: str, release: StoredRelease, reporter: Reporter) -> Subject:
     manifest, layout = release.manifest, release.layout
-    subject = Subject(name, groups={video.id: video.group for video in manifest.videos})
+    subject = Subject(name, groups={video.id: video.group for video in manifest.videos}, encoding=manifest.encoding)
     subject.val_fraction = (
         None if manifest.settings.get("keep_split") or manifest.parts else manifest.settings.get("val_fraction")
     )

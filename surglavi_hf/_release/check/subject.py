@@ -42,6 +42,8 @@ class Subject:
     """Those met while reading."""
     baselines: list[Baseline] = field(default_factory=list)
     val_fraction: float | None = None
+    encoding: str | None = None
+    """Of the sheet of its videos."""
     repeats_are_inherited: bool = False
     """SurgLaVi-β has repeated rows, and its import keeps them unless asked."""
 

@@ -11,7 +11,6 @@ from surglavi_hf._records import Prompt, Segment
 from surglavi_hf._release.reader import StoredRelease
 from surglavi_hf._release.segments import ReleaseFootage, read_segments
 from surglavi_hf._settings import WindowsSettings
-from surglavi_hf._sources.locate import VideoFinder
 
 _DEFAULTS = WindowsSettings()
 _PROMPT = Prompt(_DEFAULTS.system_prompt, _DEFAULTS.user_prompt)
@@ -37,8 +36,7 @@ class Samples:
         self.configs_read = self.config, self._images_config
         if self._images_config not in configs and videos is None:
             raise SurgLaViError("This release holds no frames. Give the folder of its videos with --videos.")
-        encoding = release.manifest.settings.get("encoding")
-        self._footage = ReleaseFootage(release, VideoFinder(videos, encoding)) if videos else None
+        self._footage = ReleaseFootage(release, videos) if videos else None
 
     def read(self, split: str) -> Iterator[Segment]:
         rows = (row for row in read_segments(self._release, self.config, split) if (row.caption or "").strip())

@@ -20,7 +20,6 @@ from surglavi_hf._release.remake.stored import OUTLINE, SOURCE, Place, Taken, la
 from surglavi_hf._release.segments import ReleaseFootage, outline, segment_of
 from surglavi_hf._reporter import Reporter
 from surglavi_hf._sources.beta import youtube_id_in
-from surglavi_hf._sources.locate import VideoFinder
 from surglavi_hf._sources.plain_text import tidy
 from surglavi_hf._stages.cut.parents import Outline
 
@@ -46,9 +45,7 @@ def select(
     if only is not None:
         wanted = [*wanted, ("video", _listed(release, only, reporter))]
     rules = Rules.of(wanted, columns, phrases, function, videos is not None)
-    footage = (
-        ReleaseFootage(release, VideoFinder(videos, release.manifest.settings.get("encoding"))) if videos else None
-    )
+    footage = ReleaseFootage(release, videos) if videos else None
     release.require_sound(release.manifest.configs)
     withdrawn = {v.id for v in release.manifest.videos if is_withdrawn(v.sha256 or v.youtube_id or v.id)}
     if withdrawn:

@@ -138,7 +138,7 @@ def changed_letters(now: Pixels, then: Pixels) -> tuple[int, int]:
 
 def has_same_ink(now: Pixels, then: Pixels) -> bool:
     """Whether a line's strokes were there then, however faint against what lay behind them. Chance gives a half."""
-    ink = abs(now) >= max(4, np.percentile(abs(now), 75))
+    ink = abs(now) >= max(4.0, float(np.percentile(abs(now), 75)))
     return bool(ink.any() and (np.sign(then[ink]) == np.sign(now[ink])).mean() > 0.75)
 
 
