@@ -1,5 +1,6 @@
 """Finding the misheard terms of one video, and writing the right ones where the evidence is clear."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,14 +10,25 @@ from surglavi_hf._stages.terms.sounds import Candidates, letters_of
 from surglavi_hf._stages.terms.stretches import Heard, stretches_of
 from surglavi_hf._stages.terms.vocabulary import WORD, Vocabulary, key_of
 from surglavi_hf._stages.terms.weighing import Evidence, Reading
-from surglavi_hf._stages.terms.word_parts import alters_meaning, has_other_ending, is_word_part
+from surglavi_hf._stages.terms.word_parts import (
+    alters_meaning,
+    differ_in_grammar,
+    has_other_ending,
+    is_word_part,
+    looks_medical,
+    swaps_a_part,
+)
 
 _ROUNDS = 2  # what the first writes is evidence in the second
 # As natural logarithms: the odds that make a change or a suggestion, and the lead that a change has over its rival.
 _CHANGE, _SUGGEST, _LEAD = 2.2, -2.0, 1.2
+_CHANGE_OF_COMMON, _CLEAR_LEAD = 3.2, 4.0
 _RIGHT = 99.0  # the odds of a stretch that is a term as it stands, so that no part of it is changed
-_SAME_SOUND, _ANOTHER_VOWEL = 1.5, 2.2  # costs
+_SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT = 1.5, 2.2, 3.6  # costs
+_CLEARLY_NEARER, _COST_PER_SUPPORT = 2.5, 1.2
+_SHORTEST_FOR_A_NAME = 9  # letters of a common term that may replace a capitalised word, outside a phrase
 _SHORTEST_SUSPECT = 6  # letters
+_LETTER = re.compile(r"(?<![\w'’])[B-HJ-Z]\b")
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def corrected(texts: Sequence[str], findings: Sequence[Finding]) -> list[str]:
 
 def spelt_for(heard: Heard, key: str, vocabulary: Vocabulary) -> str:
     spelling = term.spelling if (term := vocabulary.terms.get(key)) else key
-    return spelling[0].upper() + spelling[1:] if heard.spelling[0].isupper() and not heard.capital else spelling
+    return spelling[0].upper() + spelling[1:] if heard.opens_sentence else spelling
 
 
 def _candidates(texts: list[str], evidence: Evidence) -> dict[str, Candidates]:
@@ -88,59 +100,95 @@ def _still_open(stretches: Sequence[Heard], findings: Sequence[Finding]) -> Iter
 def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding | None:
     vocabulary = evidence.vocabulary
     garbled, several = any(map(evidence.is_unknown, heard.words)), len(heard.words) > 1
-    is_respelt_term = heard.text not in vocabulary.terms and vocabulary.term_for(heard.text)
-    if is_respelt_term and not (garbled and " " in heard.spelling):  # "mid clavicular", or British
-        return Finding(heard, None, _RIGHT) if several else None
+    if vocabulary.term_for(heard.text) and not (garbled and " " in heard.spelling):  # "mid clavicular", or British
+        if several:
+            return Finding(heard, None, _RIGHT)
+        if heard.text not in vocabulary.terms:
+            return None
     readings = evidence.readings(heard, candidates, _SUGGEST - _LEAD)
     if heard.capital:  # a name is no misspelt ordinary word, and "DaVinci" is as good as "da Vinci"
         readings = [reading for reading in readings if reading.key in vocabulary.terms]
         if any(letters_of(reading.key) == heard.text for reading in readings):
             return None
-    if not readings or readings[0].odds < (_SUGGEST if garbled else 0):
+    if not readings or readings[0].odds < (_SUGGEST if garbled and not heard.capital else 0):
         suspect = garbled and not several and not heard.capital and len(heard.text) >= _SHORTEST_SUSPECT
         return Finding(heard, None, _SUGGEST) if suspect else None
     likeliest = readings[0]
-    forms = [other for other in readings if _base(other, vocabulary) == _base(likeliest, vocabulary)]
-    best = min(forms, key=lambda form: form.cost - 0.2 * form.likelihood)  # the sound tells the ending
-    lead = likeliest.likelihood - max((other.likelihood for other in readings if other not in forms), default=-99)
+    forms = [other for other in readings if _are_forms(other.key, likeliest.key, vocabulary)]
+    # The sound tells the ending, and only what was heard can tell "Ethibonds" from "Ethibond's".
+    best = min(forms, key=lambda form: (form.cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)))
+    rivals = [other for other in readings if other not in forms]
+    leads = all(likeliest.likelihood - rival.likelihood >= _lead_over(rival, best) for rival in rivals)
     odds = max(form.odds for form in forms)
-    certain = odds >= _CHANGE and lead >= _LEAD and _is_safe(heard, best, evidence)
+    if several and odds < _CHANGE and not best.in_phrase and not any(map(evidence.is_rare, heard.words)):
+        return None  # any few ordinary words sound a little like some term
+    needed = _CHANGE_OF_COMMON if english.is_common(heard.text) else _CHANGE
+    certain = odds >= needed and leads and _is_safe(heard, best, evidence)
     return Finding(heard, spelt_for(heard, best.key, vocabulary), likeliest.likelihood if certain else odds, certain)
 
 
-def _base(reading: Reading, vocabulary: Vocabulary) -> str:
-    return letters_of(term.base if (term := vocabulary.terms.get(reading.key)) else reading.key)
+def _lead_over(rival: Reading, best: Reading) -> float:
+    """Being commoner hardly overrules a word that sounds clearly nearer, or an opposite that sounds about as near."""
+    if rival.odds > 0 and rival.cost < best.cost - _CLEARLY_NEARER:
+        return _CLEAR_LEAD
+    is_opposite = rival.cost < best.cost + _ANOTHER_VOWEL and alters_meaning(rival.key, best.key, False)
+    return _CLEAR_LEAD if is_opposite else _LEAD
+
+
+def _are_forms(first: str, second: str, vocabulary: Vocabulary) -> bool:
+    bases = {letters_of(term.base if (term := vocabulary.terms.get(key)) else key) for key in (first, second)}
+    return len(bases) == 1 or differ_in_grammar(first, second)
 
 
 def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
+    vocabulary = evidence.vocabulary
     if alters_meaning(heard.text, reading.key, not any(map(evidence.is_unknown, heard.words))):
-        # "Inter" and "intra" sound alike, so the context may decide where the heard word is in no list.
-        twins = heard.text.replace("inter", "intra", 1) == reading.key and not evidence.vocabulary.is_listed(heard.text)
+        # "Inter" and "intra" sound alike, so the context may decide where the heard word is hardly one.
+        twins = heard.text.replace("inter", "intra", 1) == reading.key and not vocabulary.is_plain_word(heard.text)
         return twins and reading.odds >= _CHANGE
-    if heard.capital and english.name_share(heard.words[0]) is not None:
-        return reading.in_phrase
-    if len(heard.words) > 1:
-        content = " ".join(word for word in heard.words if word not in english.FUNCTION_WORDS)
-        if heard.words[-1] in english.FUNCTION_WORDS and alters_meaning(content, reading.key, False):
-            return False  # "endometrioma is"
-        if reading.in_phrase or any(map(evidence.is_rare, heard.words)):
-            return True
-        return evidence.is_expected(reading.key) and not all(map(evidence.is_frequent, heard.words))  # "blood loss"
-    if is_word_part(heard.text):
+    if heard.capital and not reading.in_phrase:
+        is_name = any(english.name_share(word.lower()) for word in WORD.findall(heard.spelling) if word.istitle())
+        if is_name or (vocabulary.terms[reading.key].spelling.islower() and len(reading.key) < _SHORTEST_FOR_A_NAME):
+            return False
+    return (_may_join if len(heard.words) > 1 else _may_respell)(heard, reading, evidence)
+
+
+def _may_join(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
+    content = " ".join(word for word in heard.words if word not in english.FUNCTION_WORDS)
+    is_whole = not any(map(evidence.is_unknown, heard.words)) or content[1:] in evidence.vocabulary.terms
+    stands_alone = bool(content) and (is_whole or heard.words[-1] in english.FUNCTION_WORDS)
+    if stands_alone and alters_meaning(content, reading.key, False):
+        return False  # "endometrioma is"
+    if is_whole and content == heard.words[-1] and reading.cost > _ANOTHER_VOWEL:
+        return False  # "and aperistaltic"
+    if _LETTER.search(heard.spelling) and not _LETTER.search(reading.key.upper()):
+        return False  # "3 D vision"
+    if reading.in_phrase or any(map(evidence.is_rare, heard.words)):
+        return True
+    if "-" in heard.spelling and reading.cost <= _SAME_SOUND:
+        return True
+    is_near = reading.cost <= _ANOTHER_CONSONANT or evidence.is_said(reading.key)
+    return is_near and evidence.is_expected(reading.key) and not all(map(evidence.is_frequent, heard.words))
+
+
+def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
+    word, terms = heard.text, evidence.vocabulary.terms
+    if is_word_part(word) or letters_of(word)[2:].endswith(reading.key):  # "echoendoscopy"
         return False
-    if letters_of(heard.text)[2:].endswith(reading.key):  # "echoendoscopy"
+    is_relative = has_other_ending(word, reading.key) or swaps_a_part(word, reading.key)
+    if is_relative and reading.cost > _ANOTHER_VOWEL and not (reading.in_phrase and evidence.is_unknown(word)):
         return False
-    if reading.cost > _ANOTHER_VOWEL and has_other_ending(heard.text, reading.key) and not reading.in_phrase:
-        return False
-    if reading.key not in evidence.vocabulary.terms:
+    if reading.key not in terms:
         return reading.cost <= _ANOTHER_VOWEL or evidence.is_said(reading.key)
-    if heard.text in evidence.vocabulary.terms:  # "terminal ilium"
+    if word in terms:  # "terminal ilium"
         return reading.cost <= _SAME_SOUND
-    if evidence.is_unknown(heard.text) or not evidence.is_rare(heard.text):
+    if evidence.is_unknown(word) or not evidence.is_rare(word):
         return True
     # A rare but well-formed word keeps the company of its common relative, so context counts for little.
     support = reading.in_phrase + evidence.is_said(reading.key)
-    return reading.cost <= _SAME_SOUND + support and bool(support or not evidence.vocabulary.is_listed(heard.text))
+    if evidence.vocabulary.is_plain_word(word) and not reading.in_phrase:
+        return reading.cost <= _SAME_SOUND and bool(support or not looks_medical(word))
+    return reading.cost <= _ANOTHER_VOWEL + _COST_PER_SUPPORT * (support + evidence.is_expected(reading.key))
 
 
 def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:

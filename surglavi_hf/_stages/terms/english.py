@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from surglavi_hf._stages.terms.sounds import Candidates, SoundIndex
-from surglavi_hf._stages.terms.word_parts import medical_words
+from surglavi_hf._stages.terms.word_parts import has_surgical_root
 
 # By SCOWL's size, the natural logarithm of a word's share of surgical narration.
 _LOG_SHARES = {10: -8, 20: -12, 35: -13.5, 40: -14, 50: -14.5, 55: -14.5, 60: -14.5, 70: -15, 80: -16, 95: -17}
@@ -26,6 +26,10 @@ FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 def word_share(word: str) -> float | None:
     """Of a lower-case word. None if it is not listed."""
     return _FUNCTION_SHARE if word in FUNCTION_WORDS else _shares("words").get(word)
+
+
+def is_common(word: str) -> bool:
+    return (word_share(word) or -99) >= _LOG_SHARES[20]
 
 
 def name_share(word: str) -> float | None:
@@ -46,7 +50,9 @@ def words_like(word: str) -> Candidates:
 
 @cache
 def _medical() -> SoundIndex:
-    return SoundIndex(medical_words(word for words in _by_length().values() for word in words))
+    return SoundIndex(
+        [w for length, words in _by_length().items() if length > 7 for w in words if has_surgical_root(w)]
+    )
 
 
 @cache

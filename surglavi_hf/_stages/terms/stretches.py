@@ -18,6 +18,7 @@ _INTRODUCTION = re.compile(
     re.IGNORECASE,
 )
 _TITLE = re.compile(r"\b(?:dr|mr|mrs|ms|prof)\.? $|\bname is $", re.IGNORECASE)
+_ABBREVIATION = re.compile("[A-Z]{2}")  # also "TEPs" and "IIIb"
 _CAPITALISED_WORD = re.compile(r"(?<=[\w,] )([A-Z][a-z]+)[ -]$")
 
 
@@ -33,7 +34,9 @@ class Heard:
     before: str
     after: str
     capital: bool
-    """Whether it has a capital that does not just open the sentence."""
+    """Whether one of its words has a capital that does not just open the sentence."""
+    opens_sentence: bool
+    """With a capital."""
 
     @property
     def text(self) -> str:
@@ -48,6 +51,7 @@ def stretches_of(sentence: int, text: str, settled: Collection[str]) -> Iterator
     tokens = list(WORD.finditer(text))
     words = [key_of(token[0]) for token in tokens]
     joined = [text[a.end() : b.start()] in (" ", "-") for a, b in pairwise(tokens)] + [False]
+    capitals = [len(t[0]) > 1 and t[0][0].isupper() and not opens_sentence(text, t.start()) for t in tokens]
     runs = [(a, b) for a in range(len(tokens)) for b in range(a, min(a + _MOST_WORDS, len(tokens))) if all(joined[a:b])]
     fixed = {index for index, token in enumerate(tokens) if not _is_plain(token[0]) or may_be_a_name(text, token)}
     for first, last in runs:
@@ -64,9 +68,10 @@ def stretches_of(sentence: int, text: str, settled: Collection[str]) -> Iterator
     for first, last in runs:
         start, end = tokens[first].start(), tokens[last].end()
         if fixed.isdisjoint(range(first, last + 1)) and _SHORTEST <= end - start <= _LONGEST:
-            capital = text[start].isupper() and not opens_sentence(text, start)
-            own = tuple(words[first : last + 1])
-            yield Heard(sentence, start, end, text[start:end], own, neighbour(first, -1), neighbour(last, 1), capital)
+            own, capital = tuple(words[first : last + 1]), any(capitals[first : last + 1])
+            around = neighbour(first, -1), neighbour(last, 1)
+            opens = text[start].isupper() and opens_sentence(text, start)
+            yield Heard(sentence, start, end, text[start:end], own, *around, capital, opens)
 
 
 def may_be_a_name(text: str, token: re.Match[str]) -> bool:
@@ -87,4 +92,4 @@ def opens_sentence(text: str, at: int) -> bool:
 
 def _is_plain(word: str) -> bool:
     letters = letters_of(word)
-    return letters.isascii() and letters.isalpha() and (len(letters) == 1 or not letters.isupper())
+    return letters.isascii() and letters.isalpha() and not _ABBREVIATION.search(letters)

@@ -10,12 +10,12 @@ from itertools import pairwise, product
 
 from surglavi_hf._stages.terms import english
 from surglavi_hf._stages.terms.sounds import Candidates, SoundIndex, letters_of
-from surglavi_hf._stages.terms.word_parts import american, bases_of, is_coined, is_word_part
+from surglavi_hf._stages.terms.word_parts import PLAIN, american, bases_of, is_coined, is_word_part
 
 WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 
 # Shares are natural logarithms of how much of surgical narration one word makes up.
-_EVERYDAY, _RARER = -8.5, -11.0
+_EVERYDAY, _OCCASIONAL, _RARE = -8.5, -11.0, -13.0
 _LISTED, _LEARNT = -8.0, -11.0
 _INFLECTED = -1.0
 _UNATTESTED_FORM = -3.0
@@ -59,9 +59,9 @@ class Vocabulary:
         if is_word_part(word) or (word.endswith("ico") and word[:-1] in self.terms):
             return _DERIVED
         forms = [american(word), *bases_of(american(word))]
-        if any(map(self._is_plain_word, forms)):
+        if any(map(self.is_plain_word, forms)):
             return _DERIVED
-        return _COINED if any(is_coined(form, self._is_plain_word, self.terms) for form in forms) else None
+        return _COINED if any(is_coined(form, self._listed_share, self.terms) for form in forms) else None
 
     def is_listed(self, word: str) -> bool:
         return self._listed_share(word) is not None
@@ -77,9 +77,8 @@ class Vocabulary:
         shares = (term.share if term else None, english.word_share(word), english.word_share(word.removesuffix("'s")))
         return max((share for share in shares if share is not None), default=None)
 
-    def _is_plain_word(self, word: str) -> bool:
-        """Not an obscure one, since nearly any letters are built on some obscure word."""
-        return (self._listed_share(word) or -99) >= -15
+    def is_plain_word(self, word: str) -> bool:
+        return (self._listed_share(word) or -99) >= PLAIN
 
     @cached_property
     def _index(self) -> SoundIndex:
@@ -103,8 +102,10 @@ def _forms(spelling: str, share: float, fields: frozenset[str]) -> Iterator[Term
     if " " in spelling:
         return
     if not spelling.islower():
-        other = spelling.removesuffix("'s") if spelling.endswith("'s") else f"{spelling}'s"
-        yield Term(other, share + (_INFLECTED if len(other) < len(spelling) else _UNATTESTED_FORM), base, fields)
+        if spelling.endswith("'s"):
+            yield Term(spelling.removesuffix("'s"), share + _INFLECTED, base, fields)
+        elif not spelling.endswith("s"):
+            yield from (Term(spelling + ending, share + _UNATTESTED_FORM, base, fields) for ending in ("'s", "s"))
         return
     stem = spelling.removesuffix("e")
     plural = re.sub(r"(?<=[^aeiou])y$", "ie", spelling) + ("es" if spelling.endswith(("s", "x", "ch", "sh")) else "s")
@@ -115,7 +116,9 @@ def _forms(spelling: str, share: float, fields: frozenset[str]) -> Iterator[Term
         regular.append(plural)
     doubled = spelling + spelling[-1]
     for form in dict.fromkeys([*regular, plural, stem + "ed", stem + "ing", doubled + "ed", doubled + "ing"]):
-        if (english.word_share(form) or -99) >= (-16 if form in (plural, *regular) else -15):
+        if (english.word_share(form) or -99) >= (
+            -16 if form in (plural, *regular) and not form.endswith("ises") else -15
+        ):
             yield Term(form, share + _INFLECTED, base, fields)
         elif form in regular:
             yield Term(form, share + _UNATTESTED_FORM, base, fields)
@@ -136,13 +139,13 @@ def _shipped_terms() -> dict[str, Term]:
     for section in _read("vocabulary.txt").split("\n[")[1:]:
         field, _, body = section.partition("]\n")
         fields = frozenset() if field.startswith("any") else frozenset([field])
-        for share, paragraph in zip((_EVERYDAY, _RARER), body.strip().split("\n\n"), strict=True):
+        for share, paragraph in zip((_EVERYDAY, _OCCASIONAL, _RARE), body.strip().split("\n\n"), strict=True):
             for spelling in paragraph.split():
                 _add(terms, _forms(spelling, share, fields))
     for line in _read("phrases.txt").splitlines()[1:]:
         for words in product(*(choice.split("|") for choice in line.split())):
             known = [term for word in words if (term := terms.get(key_of(word)))]
-            share = min((term.share for term in known), default=_RARER) + _PHRASE
+            share = min((term.share for term in known), default=_OCCASIONAL) + _PHRASE
             fields = next((term.fields for term in known if term.fields), frozenset())
             _add(terms, _forms(" ".join(words), share, fields))
     return terms

@@ -1,7 +1,7 @@
 """How surgical words are built: which unlisted ones are well formed, and which changes alter the meaning."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
 from os.path import commonprefix
@@ -10,6 +10,9 @@ from rapidfuzz.distance import OSA
 
 from surglavi_hf._stages.terms.sounds import letters_of
 
+# The least share of a word on which others are built, since nearly any letters are built on some obscure word. After a
+# prefix of one or two letters, that holds for any rare word.
+PLAIN, _USUAL = -15.0, -12.0
 _BRITISH = [
     (re.compile(pattern), american)
     for pattern, american in (
@@ -57,7 +60,7 @@ def has_other_ending(heard: str, term: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _stems(word: str) -> set[str]:
-    stems = {word.removesuffix(ending) for ending in _section("inflections")}
+    stems = {form.removesuffix(end) for form in (word, word.removesuffix("s")) for end in _section("inflections")}
     return {stem for stem in (word, *stems) if len(stem) >= 4}
 
 
@@ -66,8 +69,11 @@ def is_word_part(word: str) -> bool:
     return word in _leading_parts()
 
 
-def is_coined(word: str, is_word: Callable[[str], bool], terms: Container[str], depth: int = 3) -> bool:
-    """Whether it is prefixes and roots, and then a word or an ending: "pleurotomy", "inferolaterally"."""
+def is_coined(word: str, share_of: Callable[[str], float | None], terms: Container[str], depth: int = 3) -> bool:
+    """Whether it is prefixes and roots, and then a word or an ending: "pleurotomy", "inferolaterally".
+
+    Greek and Latin parts join only their like, so "monocrow" is no word.
+    """
     for cut in range(2, len(word) - 1):
         head, rest = word[:cut], word[cut:]
         if head in _section("roots") and rest in _section("endings"):
@@ -76,7 +82,9 @@ def is_coined(word: str, is_word: Callable[[str], bool], terms: Container[str], 
             return True
         if head not in _leading_parts() or len(rest) < 4:
             continue
-        if is_word(rest) or (depth > 1 and is_coined(rest, is_word, terms, depth - 1)):
+        fits = head in _section("everyday prefixes") or rest in terms or looks_medical(rest)
+        least = _USUAL if len(head) < 3 and head not in ("re", "un") else PLAIN
+        if (fits and (share_of(rest) or -99) >= least) or (depth > 1 and is_coined(rest, share_of, terms, depth - 1)):
             return True
     return False
 
@@ -87,7 +95,12 @@ def alters_meaning(heard: str, written: str, well_formed: bool) -> bool:
     The start of a word that is not `well_formed` only looks like a prefix, as in "paratoneum".
     """
     a, b = letters_of(heard), letters_of(written)
-    if _decisive_words(heard) != _decisive_words(written):
+    if _decisive_words(heard) != _decisive_words(written) or (b.endswith("less") and not a.endswith("less")):
+        return True
+    for group in _opposites("roots"):
+        if _differ([next((root for root in group if root in word), "") for word in (a, b)]):
+            return True
+    if a[0] != b[0] and any(a.startswith(p) and OSA.distance(a[len(p) :], b) <= 1 for p in _NEGATING):
         return True
     if any(_differ([_ending(word, group) for word in (a, b)]) for group in _opposites("endings")):
         return True
@@ -102,15 +115,34 @@ def alters_meaning(heard: str, written: str, well_formed: bool) -> bool:
 
 
 def same_family(first: str, second: str) -> bool:
-    """Such as two operations or two anaesthetics, whose common ending makes them seem more alike than they are."""
+    """Such as two operations or two anaesthetics, whose common part makes them seem more alike than they are."""
+    start = commonprefix([first, second])  # noqa: RUF071
+    if any(start[:cut] in _section("prefixes") for cut in range(4, len(start) + 1)):
+        return True
     return any(first.endswith(ending) and second.endswith(ending) for ending in _section("families"))
 
 
-def medical_words(words: Iterable[str]) -> list[str]:
-    """Those of a general word list that are built on a surgical root."""
+def swaps_a_part(heard: str, term: str) -> bool:
+    """Whether they are one word after two different prefixes or roots: "megaesophagus" and "mesoesophagus"."""
+    return any(
+        heard[:cut] in _leading_parts() and term.endswith(rest) and term.removesuffix(rest) in _leading_parts()
+        for cut in range(3, len(heard) - 3)
+        if (rest := heard[cut:])
+    )
+
+
+def has_surgical_root(word: str) -> bool:
+    return bool(_surgical_root().match(word))
+
+
+def looks_medical(word: str) -> bool:
+    return has_surgical_root(word) or word.endswith(tuple(_section("endings")))
+
+
+@cache
+def _surgical_root() -> re.Pattern[str]:
     roots = "|".join(root for root in _section("roots") if len(root) > 3)
-    pattern = re.compile(rf"(?:{'|'.join(_section('prefixes'))})?(?:{roots})")
-    return [word for word in words if len(word) > 7 and pattern.match(word)]
+    return re.compile(rf"(?:{'|'.join(_section('prefixes'))})?(?:{roots})")
 
 
 def _decisive_words(text: str) -> list[str]:
