@@ -32,7 +32,7 @@ from surglavi_hf._stages.filters.non_visual import is_visual
 FOLDS = 13
 SHARES = (1.0, 1.05, 1.1, 1.15, 1.2, 1.25, 1.3)
 MOST_CLIPS = 1.2  # against β's, in the median video. On other videos it comes out a little higher.
-KEEP = 0.95  # of β's kept sentences
+KEEP = 0.96  # of β's kept sentences
 
 
 @dataclass

@@ -2,7 +2,6 @@ from surglavi_hf._build.arguments import HierarchyHooks
 from surglavi_hf._build.estimate import Estimate, estimate
 from surglavi_hf._build.flow import Recipe
 from surglavi_hf._build.hierarchy import hierarchy_recipe
-from surglavi_hf._build.segmenting import mark_all_invented, real_sentences
 from surglavi_hf._build.videos import VideoSteps
 from surglavi_hf._build.withdrawal.admission import admit_files
 from surglavi_hf._engine.batch import Batch
@@ -42,11 +41,7 @@ class HierarchyBuilder(VideoBuilder):
         with Batch(self._work, self._options, self._reporter) as batch:
             steps = VideoSteps(self._folder(), self._settings, self._hooks.recogniser, self._review(), batch)
             corpus = steps.narrate(admit_files(steps.source(), self._tombstones(), batch))
-            corpus = steps.screen_text(corpus).map(mark_all_invented)
-        for failure in corpus.failures:
-            self._reporter.warn(failure.message)
-        texts = ([sentence.text for sentence in real_sentences(video)] for video in corpus.videos)
-        return estimate(texts, self._settings, load_prompts(self._server.llm_prompts))
+            return estimate(steps.screen_text(corpus), steps, self._settings, load_prompts(self._server.llm_prompts))
 
     def _recipe(self, review: Review, batch: Batch) -> Recipe:
         return hierarchy_recipe(self._folder(), self._settings, self._hooks, review, batch)

@@ -1,17 +1,31 @@
 """What a build would ask of a language model, found by putting the real questions to a counter."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from surglavi_hf._build.segmenting import released_levels
+from surglavi_hf._build.questions import ask_of_narration
+from surglavi_hf._build.segmenting import cut_video, mark_all_invented, real_sentences, released_levels
+from surglavi_hf._build.term_sources import with_terms_of
+from surglavi_hf._build.terms import Corrector
+from surglavi_hf._build.videos import VideoSteps
 from surglavi_hf._models.language import Messages, Reply, estimate_tokens
+from surglavi_hf._records import Corpus, Video
 from surglavi_hf._settings import HierarchySettings
 from surglavi_hf._stages.captions.asking import EARLIER_CAPTIONS, Asker, Caption, Catalogue, Outline, Verdicts
+from surglavi_hf._stages.captions.translation import Translation, translate
+from surglavi_hf._stages.cut.clips import each_sentence
+from surglavi_hf._stages.questions.from_narration import Pairs
+from surglavi_hf._stages.terms.proposals import Proposals
 
 # Sentences per clip, rounded from SurgLaVi-β. Every clip is taken to be kept, so the estimate errs on the high side.
 _SENTENCES_PER_CLIP = {"fine": 2, "mid": 4, "coarse": 8}
+_TYPICAL_PAIR = {
+    "question": "What does the surgeon do with the hook in this part of the operation?",
+    "answer": "The surgeon opens the peritoneum along the edge of the liver.",
+    "sentences": [1],
+}
 
 
 @dataclass
@@ -31,6 +45,9 @@ class Estimate:
             Verdicts: {"verdicts": [{"number": int(n), "descriptive": True} for n in data.get("clips", ())]},
             Caption: {"caption": data.get("narration", "")[:600]},
             Catalogue: dict.fromkeys(Catalogue.model_fields, "general surgery"),
+            Proposals: {"proposals": [{"number": int(n), "said": "mesentery"} for n in data.get("words", ())]},
+            Translation: {"english": data.get("caption", "")},
+            Pairs: {"questions": [_TYPICAL_PAIR | {"kind": name} for name in ("observation", "reason")]},
         }
         self.requests += 1
         self.input_tokens += estimate_tokens(json.dumps(messages, ensure_ascii=False))
@@ -38,21 +55,37 @@ class Estimate:
         return kind.model_validate(typical[kind])
 
 
-def estimate(transcripts: Iterable[Sequence[str]], settings: HierarchySettings, prompts: dict[str, str]) -> Estimate:
-    total = Estimate()
+def estimate(corpus: Corpus, steps: VideoSteps, settings: HierarchySettings, prompts: dict[str, str]) -> Estimate:
+    """Takes videos with their sentences."""
+    total, batch = Estimate(), steps.batch
     asker = Asker(total, prompts, settings.llm_context)
-    for sentences in filter(None, transcripts):
-        if settings.segmentation:
-            asker.segment(sentences)
-        if settings.enrich:
-            asker.classify(None, " ".join(sentences))
-        everything = []
-        for level in released_levels(settings):
-            size = _SENTENCES_PER_CLIP[level] if settings.segmentation else 1
-            clips = [" ".join(sentences[start : start + size]) for start in range(0, len(sentences), size)]
-            everything += clips
-            for at, clip in enumerate(clips if settings.enrich else []):
-                asker.enrich(clip, level, clips[max(0, at - EARLIER_CAPTIONS) : at], None, None)
-        if settings.text_filter:
-            asker.judge(everything)
+    corrector = Corrector(with_terms_of(corpus, steps.terms, settings), steps.review.settled_terms, settings)
+    corpus = batch.run("Correcting terms", corpus, corrector)
+    for video in corpus.videos:
+        corrector.with_proposals(video, batch.cache_only, asker)
+        if real_sentences(video := mark_all_invented(video)):
+            _ask_about(video, asker, settings)
+    for failure in corpus.failures:
+        batch.reporter.warn(failure.message)
     return total
+
+
+def _ask_about(video: Video, asker: Asker, settings: HierarchySettings) -> None:
+    sentences = [sentence.text for sentence in real_sentences(video)]
+    if settings.segmentation:
+        asker.segment(sentences)
+    if settings.enrich:
+        asker.classify(None, " ".join(sentences))
+    everything = []
+    for level in released_levels(settings):
+        size = _SENTENCES_PER_CLIP[level] if settings.segmentation else 1
+        clips = [" ".join(sentences[start : start + size]) for start in range(0, len(sentences), size)]
+        everything += clips
+        for at, clip in enumerate(clips if settings.enrich else []):
+            asker.enrich(clip, level, clips[max(0, at - EARLIER_CAPTIONS) : at], None, None)
+    if settings.text_filter:
+        asker.judge(everything)
+    for clip in everything if settings.translate and video.language != "en" else []:
+        translate(clip, str(video.language), asker)
+    if settings.questions:
+        ask_of_narration(cut_video(video, each_sentence, settings), asker, settings)

@@ -71,9 +71,14 @@ def settle_languages(corpus: Corpus, settings: VideoSettings, reporter: Reporter
     filtered = settings.filters_text
 
     def settle(video: Video) -> Video:
-        if video.language:
-            return video
         found = identify_language(" ".join(sentence.text for sentence in video.sentences))
+        if video.language:
+            if video.transcript and found not in (None, video.language) and "en" in (found, video.language):
+                reporter.warn(
+                    f"{video.transcript.name} reads like the language `{found}`, but is taken as `{video.language}`, "
+                    "so rows may be lost. Check its suffix, and the `language` column of videos.csv."
+                )
+            return video
         if settings.language == AUTO or found in (None, settings.language):
             return replace(video, language=found or settings.language.replace(AUTO, "en"))
         outcome = ", so it gives no rows" if filtered else ""

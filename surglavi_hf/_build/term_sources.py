@@ -46,4 +46,4 @@ def _of_release(source: Path) -> list[str]:
     for split in release.splits(config):
         for row in release.rows(config, split, ["video", column]):
             texts[row["video"]].append(row[column] or "")
-    return learn_terms(texts.values())
+    return learn_terms(texts.values(), recognised=True)

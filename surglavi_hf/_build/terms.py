@@ -36,7 +36,7 @@ class LabTerms:
 @dataclass(frozen=True)
 class Corrector:
     terms: LabTerms
-    settled: frozenset[str]
+    settled: Collection[str]
     """What reviewers have ruled on, as it is heard. Their own step writes it."""
     settings: VideoSettings
 
@@ -45,7 +45,7 @@ class Corrector:
         if not any(texts):
             return []
         flagged = (WORD.findall(key_of(flag.text)) for flag in video.flags if flag.state != "cleared")
-        left = sorted(self.settled.union(*flagged))
+        left = sorted(set(map(key_of, self.settled)).union(*flagged))
 
         def find() -> list[Finding]:
             return find_misheard(texts, self._vocabulary(context), topic, frozenset(left))
@@ -100,7 +100,7 @@ def correct_terms(
     batch: Batch,
     llm: "LanguageModelSteps | None",
 ) -> Corpus:
-    corrector = Corrector(terms, frozenset(map(key_of, settled)), settings)
+    corrector = Corrector(terms, settled, settings)
     corpus = batch.run("Correcting terms", corpus, corrector)
     if llm and any(not f.certain for video in corpus.videos for f in corrector.find(video, batch.cache_only)):
         corpus = llm.run("Proposing terms", corpus, corrector.with_proposals)
@@ -119,17 +119,7 @@ def correct_terms(
 def _with_terms(video: Video, findings: Sequence[Finding]) -> Video:
     """Corrects the sentences, and the rows if they have been cut already."""
     hide = partial(redact, table=video.edits.replacements)
-    notes = tuple(
-        TermNote(
-            video.id,
-            video.sentences[finding.heard.sentence].span,
-            finding.heard.spelling,
-            finding.term if finding.certain else None,
-            None if finding.certain else finding.term,
-        )
-        for finding in findings
-        if not finding.term or hide(finding.term) == finding.term
-    )
+    notes = tuple(_note(video, f) for f in findings if not f.term or hide(f.term) == f.term)
     # A word that is corrected into a hidden name is hidden too.
     heard = [sentence.text for sentence in video.sentences]
     texts = [old if new == old else hide(new) for old, new in zip(heard, corrected(heard, findings), strict=True)]
@@ -142,6 +132,13 @@ def _with_terms(video: Video, findings: Sequence[Finding]) -> Video:
         text_key=(video.text_key, value_digest(texts)),
         term_notes=notes,
     )
+
+
+def _note(video: Video, finding: Finding) -> TermNote:
+    sentence = video.sentences[finding.heard.sentence]
+    heard, term = finding.with_neighbour(sentence.text)
+    written, suggestion = (term, None) if finding.certain else (None, term)
+    return TermNote(video.id, sentence.span, heard, written, suggestion)
 
 
 def _reworded(row: Segment, changes: Sequence[tuple[Sentence, str]]) -> Segment:

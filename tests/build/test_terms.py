@@ -56,7 +56,7 @@ def test_recognised_speech_is_corrected_counted_and_can_be_undone(tmp_path):
     assert [(note.video, note.heard, note.written) for note in read_terms(review_folder_of(out))] == [
         ("heard", "trotar", "trocar"),
         ("heard", "zorbatrecks", "Zorbatrex"),
-        ("heard", "duck", "duct"),
+        ("heard", "cystic duck", "cystic duct"),
         ("heard", "kalutstrimental", None),
     ]
     assert "corrected automatically: 3. Suspect words that were left as heard: 1." in (out / "README.md").read_text()

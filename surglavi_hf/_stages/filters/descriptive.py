@@ -13,8 +13,8 @@ _RIDGE = 1.0
 _WORDING = 0.15  # what the word list's verdict adds to, or takes from, the classifier's score
 _SHARPNESS = 6
 _REACH = 4  # sentences
-# Set so that 95% of what SurgLaVi-β kept is kept: a threshold that fits some videos exactly keeps fewer of others.
-_LENIENCE, _LENIENCE_ELSEWHERE = 0.04, 0.09
+# Set so that 96% of what SurgLaVi-β kept is kept: a threshold that fits some videos exactly keeps fewer of others.
+_LENIENCE, _LENIENCE_ELSEWHERE = 0.09, 0.14
 
 
 class DescriptiveClassifier:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Literal
 
 from surglavi_hf._stages.terms import english
 from surglavi_hf._stages.terms.sounds import Candidates, letters_of
@@ -28,6 +29,7 @@ _SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT = 1.5, 2.2, 3.6  # costs
 _CLEARLY_NEARER, _COST_PER_SUPPORT = 2.5, 1.2
 _SHORTEST_FOR_A_NAME = 9  # letters of a common term that may replace a capitalised word, outside a phrase
 _SHORTEST_SUSPECT = 6  # letters
+_LAST_WORD, _FIRST_WORD = re.compile(rf"\b{WORD.pattern}(?: of)?[ -]$"), re.compile(rf"[ -](?:of )?{WORD.pattern}")
 _LETTER = re.compile(r"(?<![\w'’])[B-HJ-Z]\b")
 
 
@@ -39,6 +41,15 @@ class Finding:
     term: str | None
     odds: float
     certain: bool = False
+    goes_with: Literal["before", "after"] | None = None
+    """The neighbour that makes a right word wrong here, as in "cystic duck"."""
+
+    def with_neighbour(self, sentence: str) -> tuple[str, str | None]:
+        """What was heard and the term, as far as a ruling on them may reach: not every "section" is a "suction"."""
+        before = _LAST_WORD.search(sentence[: self.heard.start]) if self.goes_with == "before" else None
+        after = _FIRST_WORD.match(sentence[self.heard.end :]) if self.goes_with == "after" else None
+        start, end = before[0] if before else "", after[0] if after else ""
+        return start + self.heard.spelling + end, self.term and start + self.term + end
 
 
 def find_misheard(
@@ -124,7 +135,16 @@ def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding 
         return None  # any few ordinary words sound a little like some term
     needed = _CHANGE_OF_COMMON if english.is_common(heard.text) else _CHANGE
     certain = odds >= needed and leads and _is_safe(heard, best, evidence)
-    return Finding(heard, spelt_for(heard, best.key, vocabulary), likeliest.likelihood if certain else odds, certain)
+    term, neighbour = spelt_for(heard, best.key, vocabulary), _deciding_neighbour(heard, best.key, vocabulary)
+    return Finding(heard, term, likeliest.likelihood if certain else odds, certain, neighbour)
+
+
+def _deciding_neighbour(heard: Heard, key: str, vocabulary: Vocabulary) -> Literal["before", "after"] | None:
+    if not vocabulary.is_plain_word(heard.text):
+        return None
+    if vocabulary.goes_with(heard.before, key.split()[0]):
+        return "before"
+    return "after" if vocabulary.goes_with(key.split()[-1], heard.after) else None
 
 
 def _lead_over(rival: Reading, best: Reading) -> float:
@@ -148,7 +168,8 @@ def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
         return twins and reading.odds >= _CHANGE
     if heard.capital and not reading.in_phrase:
         is_name = any(english.name_share(word.lower()) for word in WORD.findall(heard.spelling) if word.istitle())
-        if is_name or (vocabulary.terms[reading.key].spelling.islower() and len(reading.key) < _SHORTEST_FOR_A_NAME):
+        is_slight = vocabulary.terms[reading.key].spelling.islower() and len(reading.key) < _SHORTEST_FOR_A_NAME
+        if is_name or (is_slight and not evidence.is_said(reading.key)):
             return False
     return (_may_join if len(heard.words) > 1 else _may_respell)(heard, reading, evidence)
 

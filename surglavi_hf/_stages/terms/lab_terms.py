@@ -5,27 +5,36 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from surglavi_hf._stages.terms import english
+from surglavi_hf._stages.terms.correct import find_misheard
 from surglavi_hf._stages.terms.sounds import mishearing_cost
 from surglavi_hf._stages.terms.stretches import may_be_a_name, opens_sentence
 from surglavi_hf._stages.terms.vocabulary import WORD, Vocabulary, key_of
+from surglavi_hf._stages.terms.word_parts import is_word_part
 
 _MANY_VIDEOS, _LEAST_OF_MANY = 100, 3
 _SHORTEST, _LONGEST = 5, 40  # letters
 _ORDINARY = -14.5  # share
 # The costs up to which a word is taken for a mishearing of a shipped term: a well-formed word, and any other.
 _SAME_SOUND, _ALIKE, _ALIKE_PER_LETTER = 1.5, 2.5, 0.25
+_AROUND = 30  # characters
 _SURELY_FITS = 400  # characters of glossary
 
 
-def learn_terms(videos: Iterable[Iterable[str]]) -> list[str]:
-    """The uncommon words of each video's texts. A recogniser may have written them, so its typical errors stay out."""
+def learn_terms(videos: Iterable[Iterable[str]], recognised: bool = False) -> list[str]:
+    """The uncommon words of each video's texts, without those that sound like a shipped term.
+
+    A `recognised` text, such as a release's, repeats its recogniser's errors. Of its words none is learnt that the
+    corrector would take for a term, since it would then be protected, and even be written.
+    """
     shipped = _shipped()
     uses: Counter[str] = Counter()
     spellings: dict[str, str] = {}
+    contexts: dict[str, str] = {}
     count = 0
     for texts in videos:
         count += 1
-        own = {spelling for text in texts for spelling in _uncommon_words(text, shipped)}
+        own = {spelling: context for text in texts for spelling, context in _uncommon_words(text, shipped)}
+        contexts |= own
         uses.update({key_of(spelling) for spelling in own})
         for spelling in own:
             spellings[key_of(spelling)] = max(spelling, spellings.get(key_of(spelling), ""))  # lower case wins
@@ -35,7 +44,7 @@ def learn_terms(videos: Iterable[Iterable[str]]) -> list[str]:
         limit = _ALIKE + _ALIKE_PER_LETTER * len(word) if shipped.share_of(word) is None else _SAME_SOUND
         if all(mishearing_cost(word, key) > limit for key, differences in candidates if differences <= limit / 1.5):
             learnt.append(spellings[word])
-    return learnt
+    return [word for word in learnt if not (recognised and _is_doubted(word, contexts[word], shipped))]
 
 
 def glossary_for(glossary: Sequence[str], about: str) -> tuple[str, ...]:
@@ -73,11 +82,17 @@ def _is_ordinary(word: str) -> bool:
     return (english.word_share(word) or -99) >= _ORDINARY
 
 
-def _uncommon_words(text: str, shipped: Vocabulary) -> Iterable[str]:
+def _is_doubted(word: str, context: str, shipped: Vocabulary) -> bool:
+    return any(found.term and key_of(word) in found.heard.words for found in find_misheard([context], shipped))
+
+
+def _uncommon_words(text: str, shipped: Vocabulary) -> Iterable[tuple[str, str]]:
+    """Each with the text around it."""
     for token in WORD.finditer(text):
         spelling, word = token[0], key_of(token[0])
         if not _SHORTEST <= len(word) <= _LONGEST or _is_ordinary(word) or not (word.isascii() and word.isalpha()):
             continue
-        if shipped.term_for(word) or english.name_share(word) is not None or may_be_a_name(text, token):
+        if shipped.term_for(word) or is_word_part(word) or english.name_share(word) or may_be_a_name(text, token):
             continue
-        yield word if spelling.istitle() and opens_sentence(text, token.start()) else spelling
+        context = text[max(0, token.start() - _AROUND) : token.end() + _AROUND]
+        yield word if spelling.istitle() and opens_sentence(text, token.start()) else spelling, context
