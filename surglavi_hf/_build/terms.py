@@ -14,6 +14,7 @@ from surglavi_hf._records import Corpus, Segment, Sentence, Video
 from surglavi_hf._settings import VideoSettings
 from surglavi_hf._stages.captions.asking import Asker
 from surglavi_hf._stages.privacy.identifiers import redact
+from surglavi_hf._stages.speech.languages import is_other_language
 from surglavi_hf._stages.terms.correct import Finding, corrected, find_misheard
 from surglavi_hf._stages.terms.notes import TermNote
 from surglavi_hf._stages.terms.proposals import with_proposals
@@ -48,7 +49,8 @@ class Corrector:
         left = sorted(set(map(key_of, self.settled)).union(*flagged))
 
         def find() -> list[Finding]:
-            return find_misheard(texts, self._vocabulary(context), topic, frozenset(left))
+            found = find_misheard(texts, self._vocabulary(context), topic, frozenset(left))
+            return [finding for finding in found if not is_other_language(texts[finding.heard.sentence], "en")]
 
         key = value_digest(texts, topic, left), self.terms.digest
         return context.work.cached(video.digest, "terms", key, list[Finding], find)

@@ -25,8 +25,8 @@ _ROUNDS = 2  # what the first writes is evidence in the second
 _CHANGE, _SUGGEST, _LEAD = 2.2, -2.0, 1.2
 _CHANGE_OF_COMMON, _CLEAR_LEAD = 3.2, 4.0
 _RIGHT = 99.0  # the odds of a stretch that is a term as it stands, so that no part of it is changed
-_SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT = 1.5, 2.2, 3.6  # costs
-_CLEARLY_NEARER, _COST_PER_SUPPORT = 2.5, 1.2
+_SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT, _TWO_SOUNDS = 1.5, 2.2, 3.6, 5.2  # costs
+_CLEARLY_NEARER, _COST_PER_SUPPORT, _ANOTHER_BASE = 2.5, 1.2, 0.8
 _SHORTEST_FOR_A_NAME = 9  # letters of a common term that may replace a capitalised word, outside a phrase
 _SHORTEST_SUSPECT = 6  # letters
 _LAST_WORD, _FIRST_WORD = re.compile(rf"\b{WORD.pattern}(?: of)?[ -]$"), re.compile(rf"[ -](?:of )?{WORD.pattern}")
@@ -125,9 +125,15 @@ def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding 
         suspect = garbled and not several and not heard.capital and len(heard.text) >= _SHORTEST_SUSPECT
         return Finding(heard, None, _SUGGEST) if suspect else None
     likeliest = readings[0]
-    forms = [other for other in readings if _are_forms(other.key, likeliest.key, vocabulary)]
-    # The sound tells the ending, and only what was heard can tell "Ethibonds" from "Ethibond's".
-    best = min(forms, key=lambda form: (form.cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)))
+    base = _base(likeliest, vocabulary)
+    forms = [r for r in readings if _base(r, vocabulary) == base or differ_in_grammar(r.key, likeliest.key)]
+
+    def misfit(form: Reading) -> tuple[float, bool]:
+        """The sound tells the ending, and only the spelling can tell "Ethibonds" from "Ethibond's"."""
+        cost = form.cost + (0 if _base(form, vocabulary) == base else _ANOTHER_BASE)
+        return cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)
+
+    best = min(forms, key=misfit)
     rivals = [other for other in readings if other not in forms]
     leads = all(likeliest.likelihood - rival.likelihood >= _lead_over(rival, best) for rival in rivals)
     odds = max(form.odds for form in forms)
@@ -150,14 +156,13 @@ def _deciding_neighbour(heard: Heard, key: str, vocabulary: Vocabulary) -> Liter
 def _lead_over(rival: Reading, best: Reading) -> float:
     """Being commoner hardly overrules a word that sounds clearly nearer, or an opposite that sounds about as near."""
     if rival.odds > 0 and rival.cost < best.cost - _CLEARLY_NEARER:
-        return _CLEAR_LEAD
+        return _CLEAR_LEAD * (best.cost - rival.cost) / _CLEARLY_NEARER
     is_opposite = rival.cost < best.cost + _ANOTHER_VOWEL and alters_meaning(rival.key, best.key, False)
     return _CLEAR_LEAD if is_opposite else _LEAD
 
 
-def _are_forms(first: str, second: str, vocabulary: Vocabulary) -> bool:
-    bases = {letters_of(term.base if (term := vocabulary.terms.get(key)) else key) for key in (first, second)}
-    return len(bases) == 1 or differ_in_grammar(first, second)
+def _base(reading: Reading, vocabulary: Vocabulary) -> str:
+    return letters_of(term.base if (term := vocabulary.terms.get(reading.key)) else reading.key)
 
 
 def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
@@ -184,12 +189,14 @@ def _may_join(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
         return False  # "and aperistaltic"
     if _LETTER.search(heard.spelling) and not _LETTER.search(reading.key.upper()):
         return False  # "3 D vision"
+    if any(map(evidence.is_unknown, heard.words)):
+        return reading.in_phrase or content == heard.text or reading.cost <= _TWO_SOUNDS + _SAME_SOUND
     if reading.in_phrase or any(map(evidence.is_rare, heard.words)):
-        return True
+        return reading.cost <= _TWO_SOUNDS  # not "splenic trauma"
     if "-" in heard.spelling and reading.cost <= _SAME_SOUND:
         return True
-    is_near = reading.cost <= _ANOTHER_CONSONANT or evidence.is_said(reading.key)
-    return is_near and evidence.is_expected(reading.key) and not all(map(evidence.is_frequent, heard.words))
+    is_near = reading.cost <= _ANOTHER_CONSONANT and evidence.is_expected(reading.key)
+    return is_near and not all(map(english.is_common, heard.words))  # "extra caution"
 
 
 def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
@@ -200,11 +207,15 @@ def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
     if is_relative and reading.cost > _ANOTHER_VOWEL and not (reading.in_phrase and evidence.is_unknown(word)):
         return False
     if reading.key not in terms:
-        return reading.cost <= _ANOTHER_VOWEL or evidence.is_said(reading.key)
+        if evidence.is_said(reading.key):
+            return reading.cost <= _ANOTHER_CONSONANT
+        return reading.cost <= (_ANOTHER_VOWEL if looks_medical(reading.key) else _SAME_SOUND)
     if word in terms:  # "terminal ilium"
         return reading.cost <= _SAME_SOUND
-    if evidence.is_unknown(word) or not evidence.is_rare(word):
+    if evidence.is_unknown(word):
         return True
+    if not evidence.is_rare(word):  # "cystic duck"
+        return reading.cost <= (_ANOTHER_CONSONANT if english.is_common(word) else _TWO_SOUNDS)
     # A rare but well-formed word keeps the company of its common relative, so context counts for little.
     support = reading.in_phrase + evidence.is_said(reading.key)
     if evidence.vocabulary.is_plain_word(word) and not reading.in_phrase:

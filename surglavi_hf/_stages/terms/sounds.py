@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import permutations
 
 import numpy as np
@@ -150,11 +150,15 @@ def mishearing_cost(heard: str, said: str) -> float:
     for drop in drops:
         previous.append(previous[-1] + drop)
     for i, (x, extra) in enumerate(zip(a, extras, strict=True)):
-        row = [previous[0] + extra]
+        cost, swaps, last = previous[0] + extra, _swaps_of(x), a[i - 1] if i else ""
+        row = [cost]
         for j, y in enumerate(b):
-            swap = 0.0 if x == y else _SWAP.get((x, y), _ANY_SWAP)
-            cost = min(previous[j] + swap, previous[j + 1] + extra, row[j] + drops[j])
-            if i and j and x == b[j - 1] and y == a[i - 1]:
+            cost += drops[j]  # min() would take twice as long here
+            if (other := previous[j] + swaps.get(y, _ANY_SWAP)) < cost:
+                cost = other
+            if (other := previous[j + 1] + extra) < cost:
+                cost = other
+            if y == last and j and x == b[j - 1]:
                 cost = min(cost, earlier[j - 1] + _TRANSPOSITION)
             row.append(cost)
         earlier, previous = previous, row
@@ -162,6 +166,12 @@ def mishearing_cost(heard: str, said: str) -> float:
     return previous[-1] + start + _LETTER * OSA.distance(letters_of(heard), letters_of(said))
 
 
+@cache
+def _swaps_of(sound: str) -> dict[str, float]:
+    return {other: cost for (own, other), cost in _SWAP.items() if own == sound} | {sound: 0.0}
+
+
+@lru_cache(maxsize=50_000)
 def _drop_costs(sounds: str) -> list[float]:
     slurred = {found.start() for found in re.finditer(r"(?<=\w\w)[aeiou](?=[rl]?[aeiou])", sounds)}
     clustered = {found.start() for found in re.finditer(r"(?<=[sknp])[td]", sounds)}

@@ -126,7 +126,8 @@ def _forms(spelling: str, share: float, fields: frozenset[str]) -> Iterator[Term
 
 def _add(terms: dict[str, Term], new: Iterable[Term]) -> None:
     for term in new:
-        old = terms.get(key_of(term.spelling), term)
+        if (old := terms.setdefault(key_of(term.spelling), term)) is term:
+            continue
         likelier = term if term.share > old.share else old
         fields = old.fields | term.fields if old.fields and term.fields else frozenset()
         spelling = old.spelling if old.spelling.islower() else likelier.spelling
@@ -142,6 +143,9 @@ def _shipped_terms() -> dict[str, Term]:
         for share, paragraph in zip((_EVERYDAY, _OCCASIONAL, _RARE), body.strip().split("\n\n"), strict=True):
             for spelling in paragraph.split():
                 _add(terms, _forms(spelling, share, fields))
+    for key in [key for key, term in terms.items() if key.endswith("'s") and term.share >= terms[key[:-2]].share]:
+        if key[:-2] + "s" in terms and not terms[key[:-2] + "s"].spelling.islower():
+            del terms[key[:-2] + "s"]  # an eponym has no plural
     for line in _read("phrases.txt").splitlines()[1:]:
         for words in product(*(choice.split("|") for choice in line.split())):
             known = [term for word in words if (term := terms.get(key_of(word)))]

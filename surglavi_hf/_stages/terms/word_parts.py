@@ -41,7 +41,7 @@ def american(word: str) -> str:
 def bases_of(word: str) -> Iterator[str]:
     """The words from which this one could be derived by an English ending."""
     for ending, restored in _DERIVATIONS:
-        if word.endswith(ending) and len(word) - len(ending) >= 4:
+        if word.endswith(ending) and len(word) - len(ending) + len(restored) >= 4:
             yield word.removesuffix(ending) + restored
 
 
@@ -116,9 +116,11 @@ def alters_meaning(heard: str, written: str, well_formed: bool) -> bool:
 
 def same_family(first: str, second: str) -> bool:
     """Such as two operations or two anaesthetics, whose common part makes them seem more alike than they are."""
-    start = commonprefix([first, second])  # noqa: RUF071
+    start = commonprefix([first, second]) if first[:4] == second[:4] else ""  # noqa: RUF071
     if any(start[:cut] in _section("prefixes") for cut in range(4, len(start) + 1)):
         return True
+    if first[-4:] != second[-4:]:
+        return False
     return any(first.endswith(ending) and second.endswith(ending) for ending in _section("families"))
 
 
