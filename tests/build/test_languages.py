@@ -58,13 +58,20 @@ def test_each_video_has_its_language_from_the_sheet_the_suffix_or_its_text(cli, 
     assert card_languages(out) == ["en", "es", "ja", "zh"]
     assert "works only in English: correcting terms" in " ".join(run.err.split())
 
+    (videos / "es_1.srt").rename(videos / "es_1.en.srt")
+    run = cli("build", "windows", videos, "--out", out, "--workers", 1)
+    assert "es_1.en.srt reads like the language `es`, but is taken as `en`" in " ".join(run.err.split())
+
 
 def test_captions_are_translated_beside_their_narration(cli, videos, tmp_path):
     out = tmp_path / "r"
     build = "build", "hierarchy", videos, "--out", out, "--language", "auto", "--no-visual-filter", "--translate"
     assert cli(*build).status == 2
     with running_llm() as server:
-        assert cli(*build, *server.flags, "--no-enrich", "--workers", 1).status == 0
+        build += *server.flags, "--no-enrich", "--workers", 1
+        estimate = int(cli(*build, "--dry-run").out.split()[1])
+        assert cli(*build).status == 0
+    assert estimate == len(server.requests)
     rows = {row["video"]: row for row in stored_rows(out, "coarse")}
     assert (rows["zh_1"]["caption"], rows["zh_1"]["caption_source"]) == (
         "We see this step, which was told in zh.",

@@ -24,6 +24,7 @@ HEARD = [
     "Now the zorbatrecks is put on the cystic duck, close to the liver.",
     "We open the kalutstrimental with the hook and see the artery.",
 ]
+FRENCH = "Nous ouvrons ensuite le peritoine avec les ciseaux, juste devant la vesicule."
 
 
 def hear(audio):
@@ -41,7 +42,7 @@ def test_recognised_speech_is_corrected_counted_and_can_be_undone(tmp_path):
     add_video(videos, "written.mp4", 15, steady_cues(5, written))
 
     def build(**options):
-        WindowsBuilder(videos, recogniser=hear, workers=1, **options).write_release(out)
+        WindowsBuilder(videos, recogniser=hear, work=tmp_path / "w", workers=1, **options).write_release(out)
         return sentences(out, "heard")
 
     assert build() == [
@@ -106,7 +107,10 @@ def test_a_proposal_counts_only_if_the_vocabulary_and_the_sound_confirm_it(tmp_p
     with running_llm() as server:
         server.reply = reply
         options = {"llm_url": server.url, "llm_model": "stand-in", "enrich": False, "visual_filter": False}
-        HierarchyBuilder(tmp_path / "v", correct_terms="all", workers=1, **options).write_release(tmp_path / "r")
+        builder = HierarchyBuilder(tmp_path / "v", correct_terms="all", work=tmp_path / "w", workers=1, **options)
+        estimate = builder.estimate()
+        builder.write_release(tmp_path / "r")
+    assert estimate.requests == len(server.requests)
     (asked,) = (request.data["words"] for request in server.requests if request.kind == "Proposals")
     assert {word["heard"] for word in asked.values()} >= set(proposals)
     (row,) = stored_rows(tmp_path / "r", "coarse")
@@ -119,7 +123,10 @@ def test_a_flagged_name_stays_as_heard_and_a_hidden_one_is_never_written(tmp_pat
         "a",
         add_video(tmp_path, "a.mp4", 1, cues=None),
         language="en",
-        sentences=(said(0, 1, "The trotar is for Vikril, by the Hassan technique.", "whisper"),),
+        sentences=(
+            said(0, 1, "The trotar is for Vikril, by the Hassan technique.", "whisper"),
+            said(1, 2, FRENCH, "whisper"),
+        ),
         flags=(Flag(kind="name", place="speech", text="Vikril"),),
         edits=Edits(replacements={"hasson": "[NAME]"}),
     )
@@ -127,3 +134,4 @@ def test_a_flagged_name_stays_as_heard_and_a_hidden_one_is_never_written(tmp_pat
         (video,) = correct_terms(Corpus((video,)), LabTerms((), ()), (), VideoSettings(), batch, None).videos
     assert video.sentences[0].text == "The trocar is for Vikril, by the [NAME] technique."
     assert [note.heard for note in video.term_notes] == ["trotar"]
+    assert video.sentences[1].text == FRENCH

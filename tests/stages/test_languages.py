@@ -108,7 +108,7 @@ def test_the_multilingual_model_agrees_with_transformers_and_judges_other_langua
     ]
     assert [score > 0.48 for score in scores] == [True, True, False, False]
 
-    reference = pytest.importorskip("transformers").AutoModel.from_pretrained(MULTILINGUAL_MODEL)
+    reference = pytest.importorskip("transformers").BertModel.from_pretrained(MULTILINGUAL_MODEL)
     ids = pytest.importorskip("torch").tensor([embedder._tokenizer.encode(texts[0]).ids])
     mean = reference(ids).last_hidden_state[0].mean(0).detach().numpy()
     assert vectors[0] @ mean / np.linalg.norm(mean) > 0.9999

@@ -26,7 +26,7 @@ _CHANGE, _SUGGEST, _LEAD = 2.2, -2.0, 1.2
 _CHANGE_OF_COMMON, _CLEAR_LEAD = 3.2, 4.0
 _RIGHT = 99.0  # the odds of a stretch that is a term as it stands, so that no part of it is changed
 _SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT, _TWO_SOUNDS = 1.5, 2.2, 3.6, 5.2  # costs
-_CLEARLY_NEARER, _COST_PER_SUPPORT, _ANOTHER_BASE = 2.5, 1.2, 0.8
+_CLEARLY_NEARER, _ANOTHER_BASE, _RESPELT = 2.5, 0.8, 0.7
 _SHORTEST_FOR_A_NAME = 9  # letters of a common term that may replace a capitalised word, outside a phrase
 _SHORTEST_SUSPECT = 6  # letters
 _LAST_WORD, _FIRST_WORD = re.compile(rf"\b{WORD.pattern}(?: of)?[ -]$"), re.compile(rf"[ -](?:of )?{WORD.pattern}")
@@ -157,7 +157,7 @@ def _lead_over(rival: Reading, best: Reading) -> float:
     """Being commoner hardly overrules a word that sounds clearly nearer, or an opposite that sounds about as near."""
     if rival.odds > 0 and rival.cost < best.cost - _CLEARLY_NEARER:
         return _CLEAR_LEAD * (best.cost - rival.cost) / _CLEARLY_NEARER
-    is_opposite = rival.cost < best.cost + _ANOTHER_VOWEL and alters_meaning(rival.key, best.key, False)
+    is_opposite = rival.cost < best.cost + _SAME_SOUND and alters_meaning(rival.key, best.key, False)
     return _CLEAR_LEAD if is_opposite else _LEAD
 
 
@@ -218,9 +218,9 @@ def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
         return reading.cost <= (_ANOTHER_CONSONANT if english.is_common(word) else _TWO_SOUNDS)
     # A rare but well-formed word keeps the company of its common relative, so context counts for little.
     support = reading.in_phrase + evidence.is_said(reading.key)
-    if evidence.vocabulary.is_plain_word(word) and not reading.in_phrase:
-        return reading.cost <= _SAME_SOUND and bool(support or not looks_medical(word))
-    return reading.cost <= _ANOTHER_VOWEL + _COST_PER_SUPPORT * (support + evidence.is_expected(reading.key))
+    if support or not evidence.vocabulary.is_listed(word):
+        return reading.cost <= _SAME_SOUND + support
+    return reading.cost <= _RESPELT and evidence.is_expected(reading.key)  # "trochar"
 
 
 def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:

@@ -11,11 +11,10 @@ from surglavi_hf._stages.terms import english
 from surglavi_hf._stages.terms.sounds import Candidates, letters_of, mishearing_cost, pronounce
 from surglavi_hf._stages.terms.stretches import Heard
 from surglavi_hf._stages.terms.vocabulary import Vocabulary, field_weights, word_pairs
-from surglavi_hf._stages.terms.word_parts import differ_in_grammar, looks_medical, same_family
+from surglavi_hf._stages.terms.word_parts import differ_in_grammar, same_family
 
 _UNKNOWN, _UNKNOWN_PER_LETTER = -14.0, -1.25  # that these letters are a right word which no list has
 _FREQUENT, _RARE = -11.5, -15.0
-_OBSCURE, _OBSCURE_ELSEWHERE = -1.0, -2.0  # most rare words are never said in surgery, least of all other fields'
 _CAPITAL = 2.0  # a capital inside a sentence suggests a name
 _MISHEARD = -2.0
 _SPLIT = -1.0  # for each word more or less than was said
@@ -151,8 +150,6 @@ class Evidence:
     def _word_as_heard(self, word: str, capital: bool) -> float:
         unknown = _UNKNOWN + _UNKNOWN_PER_LETTER * len(letters_of(word))
         share = self._shares[word] or unknown
-        if self.is_rare(word) and not self.is_unknown(word):
-            share += _OBSCURE if looks_medical(word) else _OBSCURE_ELSEWHERE
         if (name := english.name_share(word.removesuffix("'s"))) is not None:
             share = max(share, name - (0 if capital else 2 * _CAPITAL))
         return share + (_CAPITAL if capital and self.is_rare(word) else 0)

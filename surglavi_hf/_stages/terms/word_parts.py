@@ -47,12 +47,12 @@ def bases_of(word: str) -> Iterator[str]:
 
 def differ_in_grammar(first: str, second: str) -> bool:
     """Whether they are one stem with different endings: "sternal" and "sternum"."""
-    return not _stems(first).isdisjoint(_stems(second))
+    return second in bases_of(first) or not _stems(first).isdisjoint(_stems(second))
 
 
 def has_other_ending(heard: str, term: str) -> bool:
     """Whether the heard word is the term's stem with a true ending of its own, and so may be a word that we lack."""
-    heard = american(heard)
+    heard = re.sub(r"(?<=[tr])s$", "", american(heard))
     stem = len(commonprefix([heard, term]))  # noqa: RUF071
     endings = _section("derivations").intersection(heard[at:] for at in range(stem - 2, stem + 1))
     return stem >= max(6, len(term) - 4) and any(not term.endswith(ending) for ending in endings)

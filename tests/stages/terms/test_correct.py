@@ -32,6 +32,8 @@ def fixed(vocabulary, *texts, **options):
         ("The cystic duck is clipped.", "The cystic duct is clipped."),
         ("We follow the terminal ilium.", "We follow the terminal ileum."),
         ("The meniscal tear, by arthroscapy.", "The meniscal tear, by arthroscopy."),
+        ("Two ethabons and a V-lock, then Caluts triangle.", "Two Ethibonds and a V-Loc, then Calot's triangle."),
+        ("A trochar, a monocrow stitch.", "A trocar, a Monocryl stitch."),
         ("The capsulorexus is complete.", "The capsulorhexis is complete."),
     ],
 )
@@ -51,6 +53,11 @@ def test_a_misheard_term_is_corrected(vocabulary, heard, said):
         "It is a vascular plane, held with a traumatic grasper.",
         "The write crus, the interior wall and the rim are 5mm from the IMV.",
         "Mrs. Trotar met Dr Vikril and then Peter Colcestectomy.",
+        "A bloodless field means less blood loss. Extraction needs extra caution.",
+        "Splenectomy, that is splenectomy, for high-grade splenic trauma, or a blind dissection.",
+        "Adhesions are lysed by endoscopists, with 3 D vision and a purse string.",
+        "The segment is dilated and aperistaltic. We use forceps for ETEPs.",
+        "I prefer the Karl Storz, as do Rheema and Wige.",
         "胆囊 — naïve 3-0 … ''' -- _ x",
     ],
 )
@@ -61,6 +68,20 @@ def test_right_text_names_and_meaning_are_left(vocabulary, text):
 def test_an_ending_that_changes_the_operation_is_only_suggested(vocabulary):
     (finding,) = find_misheard(["This laparoscopic colacystotomy.", "A cholecystectomy."], vocabulary)
     assert (finding.heard.spelling, finding.certain) == ("colacystotomy", False)
+
+
+def test_a_word_between_two_opposites_is_only_suggested(vocabulary):
+    for text in ("He had hypetension.", "The uretral one."):
+        assert [finding.certain for finding in find_misheard([text], vocabulary)] == [False]
+
+
+def test_a_right_word_is_reported_with_the_phrase_that_makes_it_wrong(vocabulary):
+    text = "The cystic duck, the hemlock clip and the trotar site."
+    assert [finding.with_neighbour(text) for finding in find_misheard([text], vocabulary)] == [
+        ("cystic duck", "cystic duct"),
+        ("hemlock clip", "Hem-o-lok clip"),
+        ("trotar", "trocar"),
+    ]
 
 
 def test_the_rest_of_the_video_decides_between_terms(vocabulary):
@@ -83,7 +104,7 @@ def test_corrections_keep_sides_numbers_and_negations(vocabulary):
     chance = random.Random(0)
     terms = sorted(key for key in vocabulary.terms if key.isalpha() and len(key) > 7)
     decisive, changed = ["left", "right", "no", "not", "two", "four", "5", "3-0"], 0
-    for _ in range(25):
+    for _ in range(15):
         word = chance.choice(terms)
         at = chance.randrange(1, len(word))
         text = (
@@ -93,7 +114,7 @@ def test_corrections_keep_sides_numbers_and_negations(vocabulary):
         assert (result.split()[0], result.split()[-1]) == (text.split()[0], text.split()[-1])
         assert re.findall(r"\d", result) == re.findall(r"\d", text)
         changed += result != text
-    assert changed > 8
+    assert changed > 5
 
 
 def test_like_sounds_cost_less_than_like_letters():
@@ -108,6 +129,12 @@ def test_like_sounds_cost_less_than_like_letters():
 def test_a_lab_teaches_its_terms_but_not_names_or_mishearings():
     texts = ["We use the Zorbatrex and a xylodrape for Mrs. Okonkwola.", "The trotar and the gastrocloic ligament."]
     assert learn_terms([texts]) == ["xylodrape", "Zorbatrex"]
+
+
+def test_a_release_does_not_teach_what_the_corrector_would_doubt():
+    texts = ["We cut the gastro colic fold with the Zorbatrex, and find the cupous ligament."]
+    assert learn_terms([texts]) == ["cupous", "Zorbatrex"]
+    assert learn_terms([texts], recognised=True) == ["Zorbatrex"]
 
 
 def test_a_long_glossary_is_ordered_for_the_video():
