@@ -13,7 +13,6 @@ from surglavi_hf._stages.terms.vocabulary import WORD, Vocabulary, key_of
 from surglavi_hf._stages.terms.weighing import Evidence, Reading
 from surglavi_hf._stages.terms.word_parts import (
     alters_meaning,
-    differ_in_grammar,
     has_other_ending,
     is_word_part,
     looks_medical,
@@ -26,7 +25,7 @@ _CHANGE, _SUGGEST, _LEAD = 2.2, -2.0, 1.2
 _CHANGE_OF_COMMON, _CLEAR_LEAD = 3.2, 4.0
 _RIGHT = 99.0  # the odds of a stretch that is a term as it stands, so that no part of it is changed
 _SAME_SOUND, _ANOTHER_VOWEL, _ANOTHER_CONSONANT, _TWO_SOUNDS = 1.5, 2.2, 3.6, 5.2  # costs
-_CLEARLY_NEARER, _ANOTHER_BASE, _RESPELT = 2.5, 0.8, 0.7
+_RARE_TERM = -14.2  # share
 _SHORTEST_FOR_A_NAME = 9  # letters of a common term that may replace a capitalised word, outside a phrase
 _SHORTEST_SUSPECT = 6  # letters
 _LAST_WORD, _FIRST_WORD = re.compile(rf"\b{WORD.pattern}(?: of)?[ -]$"), re.compile(rf"[ -](?:of )?{WORD.pattern}")
@@ -116,7 +115,7 @@ def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding 
             return Finding(heard, None, _RIGHT)
         if heard.text not in vocabulary.terms:
             return None
-    readings = evidence.readings(heard, candidates, _SUGGEST - _LEAD)
+    readings = [r for r in evidence.readings(heard, candidates, _SUGGEST - _LEAD) if _counts(heard, r, evidence)]
     if heard.capital:  # a name is no misspelt ordinary word, and "DaVinci" is as good as "da Vinci"
         readings = [reading for reading in readings if reading.key in vocabulary.terms]
         if any(letters_of(reading.key) == heard.text for reading in readings):
@@ -125,17 +124,11 @@ def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding 
         suspect = garbled and not several and not heard.capital and len(heard.text) >= _SHORTEST_SUSPECT
         return Finding(heard, None, _SUGGEST) if suspect else None
     likeliest = readings[0]
-    base = _base(likeliest, vocabulary)
-    forms = [r for r in readings if _base(r, vocabulary) == base or differ_in_grammar(r.key, likeliest.key)]
-
-    def misfit(form: Reading) -> tuple[float, bool]:
-        """The sound tells the ending, and only the spelling can tell "Ethibonds" from "Ethibond's"."""
-        cost = form.cost + (0 if _base(form, vocabulary) == base else _ANOTHER_BASE)
-        return cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)
-
-    best = min(forms, key=misfit)
+    forms = [other for other in readings if _base(other, vocabulary) == _base(likeliest, vocabulary)]
+    # The sound tells the ending, and only the spelling can tell "Ethibonds" from "Ethibond's".
+    best = min(forms, key=lambda form: (form.cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)))
     rivals = [other for other in readings if other not in forms]
-    leads = all(likeliest.likelihood - rival.likelihood >= _lead_over(rival, best) for rival in rivals)
+    leads = all(likeliest.likelihood - rival.likelihood >= _lead_over(rival, best, vocabulary) for rival in rivals)
     odds = max(form.odds for form in forms)
     if several and odds < _CHANGE and not best.in_phrase and not any(map(evidence.is_rare, heard.words)):
         return None  # any few ordinary words sound a little like some term
@@ -153,10 +146,21 @@ def _deciding_neighbour(heard: Heard, key: str, vocabulary: Vocabulary) -> Liter
     return "after" if vocabulary.goes_with(key.split()[-1], heard.after) else None
 
 
-def _lead_over(rival: Reading, best: Reading) -> float:
-    """Being commoner hardly overrules a word that sounds clearly nearer, or an opposite that sounds about as near."""
-    if rival.odds > 0 and rival.cost < best.cost - _CLEARLY_NEARER:
-        return _CLEAR_LEAD * (best.cost - rival.cost) / _CLEARLY_NEARER
+def _counts(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
+    """A rare term is hardly likelier than a right word that no list has. So it serves only for a slight garbling."""
+    term = evidence.vocabulary.terms.get(reading.key)
+    if term is None or term.share >= _RARE_TERM or " " in reading.key or evidence.is_said(reading.key):
+        return True
+    is_near = reading.cost <= _ANOTHER_CONSONANT and heard.text[-2:] == reading.key[-2:]
+    return is_near and any(map(evidence.is_unknown, heard.words))
+
+
+def _lead_over(rival: Reading, best: Reading, vocabulary: Vocabulary) -> float:
+    """Being commoner hardly overrules a term that sounds clearly nearer, or an opposite that sounds about as near."""
+    if rival.key not in vocabulary.terms:
+        return _LEAD
+    if rival.odds > 0 and rival.cost < best.cost - _ANOTHER_CONSONANT:
+        return 2 * _CLEAR_LEAD
     is_opposite = rival.cost < best.cost + _SAME_SOUND and alters_meaning(rival.key, best.key, False)
     return _CLEAR_LEAD if is_opposite else _LEAD
 
@@ -168,8 +172,8 @@ def _base(reading: Reading, vocabulary: Vocabulary) -> str:
 def _is_safe(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
     vocabulary = evidence.vocabulary
     if alters_meaning(heard.text, reading.key, not any(map(evidence.is_unknown, heard.words))):
-        # "Inter" and "intra" sound alike, so the context may decide where the heard word is hardly one.
-        twins = heard.text.replace("inter", "intra", 1) == reading.key and not vocabulary.is_plain_word(heard.text)
+        # "Inter" and "intra" sound alike, so the context may decide where the heard word is in no list.
+        twins = heard.text.replace("inter", "intra", 1) == reading.key and not vocabulary.is_listed(heard.text)
         return twins and reading.odds >= _CHANGE
     if heard.capital and not reading.in_phrase:
         is_name = any(english.name_share(word.lower()) for word in WORD.findall(heard.spelling) if word.istitle())
@@ -218,9 +222,7 @@ def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
         return reading.cost <= (_ANOTHER_CONSONANT if english.is_common(word) else _TWO_SOUNDS)
     # A rare but well-formed word keeps the company of its common relative, so context counts for little.
     support = reading.in_phrase + evidence.is_said(reading.key)
-    if support or not evidence.vocabulary.is_listed(word):
-        return reading.cost <= _SAME_SOUND + support
-    return reading.cost <= _RESPELT and evidence.is_expected(reading.key)  # "trochar"
+    return reading.cost <= _SAME_SOUND + support and bool(support or not evidence.vocabulary.is_listed(word))
 
 
 def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:

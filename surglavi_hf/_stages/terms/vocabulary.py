@@ -15,7 +15,7 @@ from surglavi_hf._stages.terms.word_parts import PLAIN, american, bases_of, is_c
 WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 
 # Shares are natural logarithms of how much of surgical narration one word makes up.
-_EVERYDAY, _OCCASIONAL, _RARE = -8.5, -11.0, -13.0
+_EVERYDAY, _OCCASIONAL, _RARE = -8.5, -11.0, -14.5
 _LISTED, _LEARNT = -8.0, -11.0
 _INFLECTED = -1.0
 _UNATTESTED_FORM = -3.0
@@ -46,6 +46,7 @@ class Vocabulary:
                     _add(self.terms, _forms(text, share, frozenset()))
         self._pairs = {pair for key in self.terms for pair in word_pairs(key.split())}
         self._by_letters = {letters_of(key): key for key in self.terms if " " not in key}
+        self._by_letters |= {american(key): key for key in self.terms if "ae" in key and key.isalpha()}
 
     def term_for(self, word: str) -> Term | None:
         """Whatever its hyphens and apostrophes, and in British spelling too."""

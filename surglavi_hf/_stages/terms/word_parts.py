@@ -11,8 +11,8 @@ from rapidfuzz.distance import OSA
 from surglavi_hf._stages.terms.sounds import letters_of
 
 # The least share of a word on which others are built, since nearly any letters are built on some obscure word. After a
-# prefix of one or two letters, that holds for any rare word.
-PLAIN, _USUAL = -15.0, -12.0
+# prefix of one or two letters, that holds for any rare term.
+PLAIN, _USUAL = -15.0, -14.2
 _BRITISH = [
     (re.compile(pattern), american)
     for pattern, american in (
@@ -70,10 +70,7 @@ def is_word_part(word: str) -> bool:
 
 
 def is_coined(word: str, share_of: Callable[[str], float | None], terms: Container[str], depth: int = 3) -> bool:
-    """Whether it is prefixes and roots, and then a word or an ending: "pleurotomy", "inferolaterally".
-
-    Greek and Latin parts join only their like, so "monocrow" is no word.
-    """
+    """Whether it is prefixes and roots, and then a word or an ending: "pleurotomy", "inferolaterally"."""
     for cut in range(2, len(word) - 1):
         head, rest = word[:cut], word[cut:]
         if head in _section("roots") and rest in _section("endings"):
@@ -82,9 +79,8 @@ def is_coined(word: str, share_of: Callable[[str], float | None], terms: Contain
             return True
         if head not in _leading_parts() or len(rest) < 4:
             continue
-        fits = head in _section("everyday prefixes") or rest in terms or looks_medical(rest)
-        least = _USUAL if len(head) < 3 and head not in ("re", "un") else PLAIN
-        if (fits and (share_of(rest) or -99) >= least) or (depth > 1 and is_coined(rest, share_of, terms, depth - 1)):
+        least = _USUAL if len(head) < 3 and rest in terms else PLAIN
+        if (share_of(rest) or -99) >= least or (depth > 1 and is_coined(rest, share_of, terms, depth - 1)):
             return True
     return False
 
@@ -100,7 +96,7 @@ def alters_meaning(heard: str, written: str, well_formed: bool) -> bool:
     for group in _opposites("roots"):
         if _differ([next((root for root in group if root in word), "") for word in (a, b)]):
             return True
-    if a[0] != b[0] and any(a.startswith(p) and OSA.distance(a[len(p) :], b) <= 1 for p in _NEGATING):
+    if any(a.startswith(p) and OSA.distance(a[len(p) :], b) < min(2, OSA.distance(a, b)) for p in _NEGATING):
         return True
     if any(_differ([_ending(word, group) for word in (a, b)]) for group in _opposites("endings")):
         return True
@@ -115,10 +111,7 @@ def alters_meaning(heard: str, written: str, well_formed: bool) -> bool:
 
 
 def same_family(first: str, second: str) -> bool:
-    """Such as two operations or two anaesthetics, whose common part makes them seem more alike than they are."""
-    start = commonprefix([first, second]) if first[:4] == second[:4] else ""  # noqa: RUF071
-    if any(start[:cut] in _section("prefixes") for cut in range(4, len(start) + 1)):
-        return True
+    """Such as two operations or two anaesthetics, whose common ending makes them seem more alike than they are."""
     if first[-4:] != second[-4:]:
         return False
     return any(first.endswith(ending) and second.endswith(ending) for ending in _section("families"))

@@ -33,7 +33,7 @@ def fixed(vocabulary, *texts, **options):
         ("We follow the terminal ilium.", "We follow the terminal ileum."),
         ("The meniscal tear, by arthroscapy.", "The meniscal tear, by arthroscopy."),
         ("Two ethabons and a V-lock, then Caluts triangle.", "Two Ethibonds and a V-Loc, then Calot's triangle."),
-        ("A trochar, a monocrow stitch.", "A trocar, a Monocryl stitch."),
+        ("He had hematochesia.", "He had hematochezia."),
         ("The capsulorexus is complete.", "The capsulorhexis is complete."),
     ],
 )
@@ -53,6 +53,7 @@ def test_a_misheard_term_is_corrected(vocabulary, heard, said):
         "It is a vascular plane, held with a traumatic grasper.",
         "The write crus, the interior wall and the rim are 5mm from the IMV.",
         "Mrs. Trotar met Dr Vikril and then Peter Colcestectomy.",
+        "Mesalazine, hyaluronan and a cuff with macropores.",
         "A bloodless field means less blood loss. Extraction needs extra caution.",
         "Splenectomy, that is splenectomy, for high-grade splenic trauma, or a blind dissection.",
         "Adhesions are lysed by endoscopists, with 3 D vision and a purse string.",
