@@ -13,6 +13,7 @@ from surglavi_hf._stages.terms.vocabulary import WORD, Vocabulary, key_of
 from surglavi_hf._stages.terms.weighing import Evidence, Reading
 from surglavi_hf._stages.terms.word_parts import (
     alters_meaning,
+    differ_in_grammar,
     has_other_ending,
     is_word_part,
     looks_medical,
@@ -128,7 +129,9 @@ def _judge(heard: Heard, candidates: Candidates, evidence: Evidence) -> Finding 
     # The sound tells the ending, and only the spelling can tell "Ethibonds" from "Ethibond's".
     best = min(forms, key=lambda form: (form.cost - 0.2 * form.likelihood, ("'" in form.key) != ("'" in heard.text)))
     rivals = [other for other in readings if other not in forms]
-    leads = all(likeliest.likelihood - rival.likelihood >= _lead_over(rival, best, vocabulary) for rival in rivals)
+    leads = all(
+        likeliest.likelihood - rival.likelihood >= _lead_over(heard, rival, best, vocabulary) for rival in rivals
+    )
     odds = max(form.odds for form in forms)
     if several and odds < _CHANGE and not best.in_phrase and not any(map(evidence.is_rare, heard.words)):
         return None  # any few ordinary words sound a little like some term
@@ -155,8 +158,12 @@ def _counts(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
     return is_near and any(map(evidence.is_unknown, heard.words))
 
 
-def _lead_over(rival: Reading, best: Reading, vocabulary: Vocabulary) -> float:
+def _lead_over(heard: Heard, rival: Reading, best: Reading, vocabulary: Vocabulary) -> float:
     """Being commoner hardly overrules a term that sounds clearly nearer, or an opposite that sounds about as near."""
+    sounds_far = best.cost <= _ANOTHER_VOWEL and rival.cost > best.cost + _ANOTHER_CONSONANT
+    ends_otherwise = heard.text[-2:] == best.key[-2:] != rival.key[-2:] and differ_in_grammar(best.key, rival.key)
+    if best.key in vocabulary.terms and (sounds_far or ends_otherwise):  # "staper" is no "staple"
+        return 0
     if rival.key not in vocabulary.terms:
         return _LEAD
     if rival.odds > 0 and rival.cost < best.cost - _ANOTHER_CONSONANT:
@@ -222,7 +229,10 @@ def _may_respell(heard: Heard, reading: Reading, evidence: Evidence) -> bool:
         return reading.cost <= (_ANOTHER_CONSONANT if english.is_common(word) else _TWO_SOUNDS)
     # A rare but well-formed word keeps the company of its common relative, so context counts for little.
     support = reading.in_phrase + evidence.is_said(reading.key)
-    return reading.cost <= _SAME_SOUND + support and bool(support or not evidence.vocabulary.is_listed(word))
+    if evidence.vocabulary.is_listed(word):
+        return bool(support) and reading.cost <= _SAME_SOUND + support
+    # It is in no list, so its parts may fit by chance: "fundoplacation", "right gastroepiploid vein".
+    return reading.cost <= (_TWO_SOUNDS if reading.in_phrase else _ANOTHER_VOWEL + support)
 
 
 def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:

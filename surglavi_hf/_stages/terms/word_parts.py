@@ -16,7 +16,7 @@ PLAIN, _USUAL = -15.0, -14.2
 _BRITISH = [
     (re.compile(pattern), american)
     for pattern, american in (
-        (r"ae(?=[a-z])|oe(?=[sdlcta])", "e"),
+        (r"(?<![afpt]r)ae(?=[a-z])|oe(?=[sdlcta])", "e"),  # not where a prefix ends: "paraesophageal"
         (r"(?<=[iy])s(?=(?:e[sdr]?|ers|ing|ations?)$)", "z"),
         (r"(?<=\w\w)our", "or"),
         (r"(?<=[tb])re(?=s?$)", "er"),

@@ -34,6 +34,9 @@ def fixed(vocabulary, *texts, **options):
         ("The meniscal tear, by arthroscapy.", "The meniscal tear, by arthroscopy."),
         ("Two ethabons and a V-lock, then Caluts triangle.", "Two Ethibonds and a V-Loc, then Calot's triangle."),
         ("He had hematochesia.", "He had hematochezia."),
+        ("The fundoplacation is loose.", "The fundoplication is loose."),
+        ("We fire the staper, then", "We fire the stapler, then"),
+        ("A paresophageal hernia.", "A paraesophageal hernia."),
         ("The capsulorexus is complete.", "The capsulorhexis is complete."),
     ],
 )
@@ -48,6 +51,7 @@ def test_a_misheard_term_is_corrected(vocabulary, heard, said):
         "A sympathotomy and a pleurotomy, not a sympathectomy.",
         "This reoperative field runs inferolaterally.",
         "The oesophagus is mobilised and haemostasis is checked.",
+        "A paraoesophageal hernia, under anaesthesia.",
         "A mid clavicular port, a purse string and a gastro-colic trunk.",
         "A duck flew over the ilium, and the blood loss was small.",
         "It is a vascular plane, held with a traumatic grasper.",
