@@ -51,6 +51,12 @@ def _workers_where_marked(request, monkeypatch):
     monkeypatch.setattr("tests.support.models.may_download", bool(request.node.get_closest_marker("slow")))
 
 
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(monkeypatch, tmp_path_factory):
+    """Or the Builders that are given no work folder would share `surglavi.work`, across tests and runs."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
 @dataclass
 class Run:
     status: int

@@ -59,7 +59,8 @@ def real_sentences(video: Video) -> list[Sentence]:
 
 
 def released_levels(settings: HierarchySettings) -> list[Level]:
-    return [level for level in LEVELS if level in settings.levels and (settings.segmentation or level == "fine")]
+    has_levels = settings.segmentation or settings.labels
+    return [level for level in LEVELS if level in settings.levels and (has_levels or level == "fine")]
 
 
 def cut_video(video: Video, cuts: Callable[[list[Segment]], Cuts], settings: HierarchySettings) -> Video:

@@ -45,6 +45,11 @@ def test_clips_of_silent_video_say_what_their_frames_show(truth, tmp_path):
     assert str(tmp_path) not in card + (tmp_path / "r/surglavi.json").read_text()
 
 
+def test_labels_keep_their_levels_without_segmentation(truth, build, tmp_path):
+    assert build("hierarchy", "--no-segmentation").status == 0
+    assert "coarse" in Release.open(tmp_path / "r").configs
+
+
 def test_silent_and_narrated_windows_mix(truth, build, load, tmp_path):
     add_video(tmp_path / "v", "told.mp4", 20)
     add_video(tmp_path / "v", "mute.mp4", 5, cues=None)
