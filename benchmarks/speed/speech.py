@@ -22,7 +22,7 @@ MODEL = "openai/whisper-base"
 @cache
 def ours():
     whisper = Whisper(locate_whisper(MODEL), "en", threads=1)
-    assert whisper._pipeline
+    assert whisper._model.pipeline
     return lambda samples: transcribe([samples], whisper)
 
 
