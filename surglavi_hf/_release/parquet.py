@@ -43,8 +43,8 @@ def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
     columns = set(schema.names)
     if differing := next((row.keys() ^ columns for row in rows if row.keys() != columns), None):
         raise KeyError(f"A row and its config differ in {sorted(differing)}.")
-    values = zip(*map(itemgetter(*schema.names), rows), strict=True)
-    return pa.Table.from_arrays(list(map(pa.array, values, schema.types)), schema=schema)
+    arrays = [pa.array(list(map(itemgetter(field.name), rows)), field.type) for field in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)
 
 
 def _row_groups(rows: Iterator[Row | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
