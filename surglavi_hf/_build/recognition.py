@@ -31,6 +31,7 @@ from surglavi_hf._stages.speech.transcribe import transcribe
 from surglavi_hf._stages.terms.lab_terms import glossary_for
 
 Phrase = tuple[float, float, str]
+_AUDIBLE = 0.002  # of full scale, or -54 dB
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,24 @@ def recognise_all(
 ) -> Corpus:
     if_needed = partial(_if_needed, encoding=settings.encoding, silent_too=silent_too)
     if recogniser is None:
+        corpus = batch.run("Listening", corpus, _pass_over_silence)
         step = partial(if_needed, recognise=partial(_by_whisper, settings=settings))
         return batch.run("Recognising speech", corpus, step, partial(_prepare, settings, batch.reporter))
     by_hook = partial(_by_hook, hook=Hook.of(recogniser, "recogniser", batch.work), language=settings.language)
     return batch.run_here("Recognising speech", corpus, partial(if_needed, recognise=by_hook))
+
+
+def _pass_over_silence(video: Video, context: Context) -> Video:
+    """Recorders add an empty sound track to silent video. With labels, that needs no speech model."""
+    assert video.info
+    if video.transcript or not (video.labels and video.info.has_sound):
+        return video
+
+    def is_silent() -> bool:
+        return all(abs(block).max(initial=0) < _AUDIBLE for block in _audio(video, AUTO).blocks())
+
+    silent = context.work.cached(video.digest, "silence", chosen_track(video, context), bool, is_silent)
+    return replace(video, speech=Speech([], {})) if silent else video
 
 
 def _prepare(settings: VideoSettings, reporter: Reporter) -> None:
@@ -86,7 +101,7 @@ def _if_needed(
     video: Video, context: Context, recognise: Callable[[Video, Context], Video], encoding: str | None, silent_too: bool
 ) -> Video:
     assert video.info
-    if video.transcript and is_timed(video.transcript, encoding):
+    if video.speech or (video.transcript and is_timed(video.transcript, encoding)):
         return video
     if video.info.has_sound:
         return recognise(video, context)

@@ -24,6 +24,7 @@ STAGE_VERSIONS = {
     "probe": 1,
     "headers": 1,
     "frame_times": 1,
+    "silence": 1,
     "speech": 1,
     "sentences": 1,
     "windows": 1,  # no longer written, but older folders hold it

@@ -3,10 +3,13 @@
 import json
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from surglavi_hf import HierarchyBuilder, Release, WindowsBuilder, with_frames
+from surglavi_hf._media.encode import encode_video
 from surglavi_hf._release.review_folder import Entry, append_entry, read_flags, review_folder_of
+from tests.support.footage import texture
 from tests.support.inputs import STEPS, add_video, srt
 from tests.support.labels import Truth, invented_tables, stored_rows, write_table
 from tests.support.labels_check import clip_caption_is_true, window_caption_is_true
@@ -48,6 +51,16 @@ def test_clips_of_silent_video_say_what_their_frames_show(truth, tmp_path):
 def test_labels_keep_their_levels_without_segmentation(truth, build, tmp_path):
     assert build("hierarchy", "--no-segmentation").status == 0
     assert "coarse" in Release.open(tmp_path / "r").configs
+
+
+def test_an_empty_sound_track_needs_no_speech_model(build, tmp_path):
+    for name in ("v", "labels"):
+        (tmp_path / name).mkdir()
+    with (tmp_path / "v/a.mp4").open("wb") as file:
+        encode_video(file, [(0, texture(0))], 6000, sound=iter([np.zeros(96_000, np.float32)]))
+    (tmp_path / "labels/a.csv").write_text("start,end,phase\n0,6,Dissection\n")
+    run = build("hierarchy", "--asr-model", tmp_path / "labels")
+    assert (run.status, Release.open(tmp_path / "r").rows["coarse"]) == (0, {"train": 1})
 
 
 def test_silent_and_narrated_windows_mix(truth, build, load, tmp_path):
