@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel
 
-from surglavi_hf._errors import NewerFormatError, SurgLaViError
-from surglavi_hf._files import read_versioned
+from surglavi_hf._errors import SurgLaViError
 from surglavi_hf._records import Box, Span
-from surglavi_hf._settings import parse_settings
+from surglavi_hf._release.stored_json import read_stored
 from surglavi_hf._version import VERSION
 
 MANIFEST = "surglavi.json"
@@ -217,9 +216,4 @@ def read_manifest(release: Path) -> Manifest:
     if not path.is_file():
         advice = f" If it has lost that file: {remedy}" if (release / "data").is_dir() else ""
         raise SurgLaViError(f"{release} has no {MANIFEST}, so it is not a release.{advice}")
-    try:
-        return parse_settings(Manifest, read_versioned(path, FORMAT_VERSION), f"{path} is damaged")
-    except NewerFormatError:
-        raise
-    except SurgLaViError as error:
-        raise SurgLaViError(f"{error} {remedy}") from error
+    return read_stored(Manifest, path, FORMAT_VERSION, remedy)

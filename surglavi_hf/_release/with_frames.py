@@ -64,7 +64,7 @@ def with_frames(
     if release is not None:
         manifest = open_release(Path(release), configs=()).manifest
         masks = {video.id: video.masks for video in manifest.videos}
-        encoding = encoding or manifest.settings.get("encoding")
+        encoding = encoding or manifest.encoding
     finder = VideoFinder(Path(videos), encoding, Reporter().warn)
     decode = _Decode(finder, masks, num_frames, size, crop, random, seed)
     if isinstance(dataset, dict):
